@@ -1,0 +1,55 @@
+//! The catalog: what a backend offers, as stored in `mcpgen.lock.json`.
+//!
+//! Every source is lowered to a [`Catalog`], and both the generated crate and `mcpgen serve` run
+//! from one. It holds facts about the backend only: no credential, timestamp or user choice.
+//!
+//! The file format is stable. These Rust types are shared by mcpgen's own crates and are not.
+
+mod http;
+mod lock;
+mod operation;
+mod schema;
+mod security;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use crate::http::{Body, BodyFormat, Field, HttpBinding, Location, Parameter, Style};
+pub use crate::lock::{FORMAT_VERSION, LOCK_FILE, LockError};
+pub use crate::operation::{Binding, Effect, Operation};
+pub use crate::schema::Schema;
+pub use crate::security::{KeyLocation, Requirement, SecurityScheme};
+
+/// Everything that one backend offers.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Catalog {
+    /// The backend's name for itself.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    /// The backend's introduction, as Markdown.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// Where calls go. Absent when the description names no absolute address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_url: Option<String>,
+    /// The ways to present a credential, by the backend's name for each.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub security_schemes: BTreeMap<String, SecurityScheme>,
+    /// The alternatives for operations that state none of their own. Absent means unstated, and
+    /// empty means that no credential is wanted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub security: Option<Vec<Requirement>>,
+    /// Descriptions of the tags that operations carry.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<String, String>,
+    /// Sorted by name, so that the lock diffs cleanly.
+    pub operations: Vec<Operation>,
+    /// The schemas that `{"$ref": "#/definitions/NAME"}` refers to. Names need no escaping.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub definitions: BTreeMap<String, Schema>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

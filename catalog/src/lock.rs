@@ -1,0 +1,200 @@
+//! The catalog as a file.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Catalog;
+
+/// The lock's name in a generated crate.
+pub const LOCK_FILE: &str = "mcpgen.lock.json";
+
+/// The format that this version writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Values that fit in this many columns stay on one line, which halves the file and its diffs.
+const LINE_WIDTH: usize = 120;
+
+/// Why a text is not a usable lock.
+#[derive(Debug)]
+pub enum LockError {
+    /// It is not JSON, or not of the lock's shape.
+    Malformed(serde_json::Error),
+    /// A later mcpgen wrote it, in this format.
+    TooNew(u32),
+}
+
+#[derive(Deserialize)]
+struct Header {
+    mcpgen_lock: u32,
+}
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    mcpgen_lock: u32,
+    #[serde(flatten)]
+    catalog: &'a Catalog,
+}
+
+impl Catalog {
+    /// Reads a lock.
+    pub fn from_lock(text: &str) -> Result<Self, LockError> {
+        let text = text.trim_start_matches('\u{feff}');
+        // The version is read first, since a newer lock need not parse at all. Where the file
+        // starts as we write it, that takes no second pass over megabytes.
+        let version = match leading_version(text) {
+            Some(version) => version,
+            None => serde_json::from_str::<Header>(text).map_err(LockError::Malformed)?.mcpgen_lock,
+        };
+        if version > FORMAT_VERSION {
+            return Err(LockError::TooNew(version));
+        }
+        serde_json::from_str(text).map_err(LockError::Malformed)
+    }
+
+    /// Writes the lock. The same catalog always gives the same bytes.
+    pub fn to_lock(&self) -> serde_json::Result<String> {
+        let lock = serde_json::to_value(Versioned { mcpgen_lock: FORMAT_VERSION, catalog: self })?;
+        let mut text = String::new();
+        write_spread(&mut text, &lock, 0);
+        Ok(text + "\n")
+    }
+}
+
+fn leading_version(text: &str) -> Option<u32> {
+    let rest = text.strip_prefix('{')?.trim_start().strip_prefix("\"mcpgen_lock\":")?;
+    rest.split(',').next()?.trim().parse().ok()
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (Option<&str>, &Value)> {
+    let items = value.as_array().into_iter().flatten().map(|item| (None, item));
+    let fields = value.as_object().into_iter().flatten();
+    items.chain(fields.map(|(key, field)| (Some(key.as_str()), field)))
+}
+
+fn brackets(value: &Value) -> Option<(char, char)> {
+    match value {
+        Value::Array(_) => Some(('[', ']')),
+        Value::Object(_) => Some(('{', '}')),
+        _ => None,
+    }
+}
+
+fn write_key(out: &mut String, key: Option<&str>) {
+    if let Some(key) = key {
+        *out += &Value::from(key).to_string();
+        *out += ": ";
+    }
+}
+
+/// Writes one member a line.
+fn write_spread(out: &mut String, value: &Value, depth: usize) {
+    let Some((open, close)) = brackets(value).filter(|_| members(value).next().is_some()) else {
+        return *out += &value.to_string();
+    };
+    out.push(open);
+    for (index, (key, member)) in members(value).enumerate() {
+        *out += if index == 0 { "\n" } else { ",\n" };
+        let line_start = out.len();
+        out.extend(std::iter::repeat_n("  ", depth + 1));
+        write_key(out, key);
+        let value_start = out.len();
+        if !write_inline(out, member, line_start + LINE_WIDTH) {
+            out.truncate(value_start);
+            write_spread(out, member, depth + 1);
+        }
+    }
+    out.push('\n');
+    out.extend(std::iter::repeat_n("  ", depth));
+    out.push(close);
+}
+
+/// Writes a value on one line, and gives up as soon as `out` grows past `limit`.
+fn write_inline(out: &mut String, value: &Value, limit: usize) -> bool {
+    let Some((open, close)) = brackets(value) else {
+        *out += &value.to_string();
+        return out.len() <= limit;
+    };
+    out.push(open);
+    for (index, (key, member)) in members(value).enumerate() {
+        *out += if index == 0 { "" } else { ", " };
+        write_key(out, key);
+        if out.len() > limit || !write_inline(out, member, limit) {
+            return false;
+        }
+    }
+    out.push(close);
+    out.len() <= limit
+}
+
+impl fmt::Display for LockError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Malformed(cause) => write!(
+                f,
+                "not a valid lock: {cause}; restore it from version control, or delete it and pull again"
+            ),
+            Self::TooNew(version) => write!(
+                f,
+                "the lock has format {version} and this mcpgen reads up to {FORMAT_VERSION}; upgrade mcpgen"
+            ),
+        }
+    }
+}
+
+impl std::error::Error for LockError {}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Binding, Effect, HttpBinding, Operation, Schema};
+
+    fn catalog() -> Catalog {
+        let long = json!({"type": "string", "description": "a \"long\"\n".repeat(30), "enum": []});
+        let operation = Operation {
+            name: "ping".into(),
+            title: String::new(),
+            description: String::new(),
+            tags: Vec::new(),
+            effect: Effect::Read,
+            idempotent: true,
+            deprecated: false,
+            binding: Binding::Http(HttpBinding::default()),
+            input: Schema::new(&json!({"type": "object", "properties": {"z": long, "a": {}}})),
+            result: None,
+        };
+        Catalog { operations: vec![operation], ..Catalog::default() }
+    }
+
+    #[test]
+    fn a_lock_reads_back_and_rewrites_to_the_same_bytes() {
+        let lock = catalog().to_lock().unwrap();
+        let read = Catalog::from_lock(&lock).unwrap();
+        assert_eq!(read, catalog());
+        assert_eq!(read.to_lock().unwrap(), lock);
+    }
+
+    #[test]
+    fn a_lock_saved_on_windows_reads_the_same() {
+        let saved = format!("\u{feff}{}", catalog().to_lock().unwrap().replace('\n', "\r\n"));
+        assert_eq!(Catalog::from_lock(&saved).unwrap(), catalog());
+    }
+
+    #[test]
+    fn a_newer_format_is_refused_wherever_its_version_stands() {
+        for lock in [r#"{"mcpgen_lock": 9, "tools": 1}"#, r#"{"tools": 1, "mcpgen_lock": 9}"#] {
+            assert!(matches!(Catalog::from_lock(lock), Err(LockError::TooNew(9))));
+        }
+    }
+
+    #[test]
+    fn other_json_is_not_a_lock() {
+        assert!(matches!(
+            Catalog::from_lock(r#"{"operations": []}"#),
+            Err(LockError::Malformed(_))
+        ));
+    }
+}

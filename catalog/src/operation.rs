@@ -1,0 +1,77 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{HttpBinding, Schema, is_default};
+
+/// One function of the backend, which becomes one tool.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Operation {
+    /// The tool's name: `[a-z0-9_]`, at most 64 characters, unique in the catalog.
+    pub name: String,
+    /// A one-line summary.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    /// What the backend says beyond the title, as Markdown.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// The first tag names the operation's module.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// What a call does to the backend's data.
+    pub effect: Effect,
+    /// Whether calling twice has the effect of calling once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idempotent: bool,
+    /// Whether the backend advises against it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deprecated: bool,
+    /// How to call it.
+    #[serde(rename = "call")]
+    pub binding: Binding,
+    /// The arguments: an object schema with `properties`, never a reference.
+    pub input: Schema,
+    /// A successful JSON reply, where the backend describes one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Schema>,
+}
+
+/// What a tool does to the data behind it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// Changes nothing.
+    Read,
+    /// May change something. An unknown effect counts as this.
+    Write,
+    /// May delete something.
+    Destructive,
+}
+
+impl Effect {
+    /// The word for it in locks, configuration and messages.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Destructive => "destructive",
+        }
+    }
+}
+
+/// How an operation's arguments reach the backend.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Binding {
+    /// A route from an OpenAPI or Swagger description.
+    Http(HttpBinding),
+}
+
+impl Binding {
+    /// What the backend knows the operation by, such as `GET /pets/{id}`. It identifies the
+    /// operation from one pull to the next, whatever the tool is called.
+    pub fn address(&self) -> String {
+        match self {
+            Self::Http(http) => format!("{} {}", http.method, http.path),
+        }
+    }
+}

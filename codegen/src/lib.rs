@@ -1,0 +1,1 @@
+//! Reads backend descriptions and writes typed Rust for mcpgen, also from build scripts.

@@ -1,0 +1,5 @@
+//! Reads `mcpgen.toml`.
+
+mod text;
+
+pub use crate::text::decode_text;

@@ -1,0 +1,1 @@
+//! The command line of an mcpgen server: flags, configuration and transports.

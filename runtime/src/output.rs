@@ -1,0 +1,158 @@
+//! What a successful call gives back.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::Result;
+
+/// The key under which a result carries what the server must add to it.
+pub(crate) const NOTES_KEY: &str = "_mcpgen";
+
+/// A successful result: one JSON value, or pieces of content.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Output {
+    pub(crate) payload: Payload,
+    /// What goes under [`NOTES_KEY`].
+    pub(crate) notes: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Payload {
+    /// Valid JSON with no white space between tokens. It stays text so that numbers keep their
+    /// digits, and so that relaying a reply never builds a tree of it.
+    Json(String),
+    Content(Vec<Content>),
+    /// A success with nothing to show, and the HTTP status if a backend answered.
+    Empty(Option<u16>),
+}
+
+/// One piece of a result that is not JSON.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Content(pub(crate) Piece);
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Piece {
+    Text(String),
+    Image { bytes: Vec<u8>, media_type: String },
+    Audio { bytes: Vec<u8>, media_type: String },
+    TextResource { uri: String, text: String, media_type: String },
+    Resource { uri: String, bytes: Vec<u8>, media_type: String },
+}
+
+impl Output {
+    /// A JSON result.
+    pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self> {
+        Ok(Payload::Json(serde_json::to_string(value)?).into())
+    }
+
+    /// The result as JSON text, if it is JSON.
+    pub fn as_json(&self) -> Option<&str> {
+        match &self.payload {
+            Payload::Json(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The pieces of a result that is not JSON.
+    pub fn content(&self) -> &[Content] {
+        match &self.payload {
+            Payload::Content(pieces) => pieces,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn with_note(mut self, key: &str, note: impl Into<Value>) -> Self {
+        self.notes.insert(key.to_owned(), note.into());
+        self
+    }
+}
+
+impl Content {
+    /// Plain text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self(Piece::Text(text.into()))
+    }
+
+    /// A picture, such as an `image/png`.
+    pub fn image(bytes: impl Into<Vec<u8>>, media_type: impl Into<String>) -> Self {
+        Self(Piece::Image { bytes: bytes.into(), media_type: media_type.into() })
+    }
+
+    /// A sound, such as an `audio/wav`.
+    pub fn audio(bytes: impl Into<Vec<u8>>, media_type: impl Into<String>) -> Self {
+        Self(Piece::Audio { bytes: bytes.into(), media_type: media_type.into() })
+    }
+
+    /// Any other bytes, as a resource embedded in the result.
+    pub fn resource(
+        uri: impl Into<String>,
+        bytes: impl Into<Vec<u8>>,
+        media_type: impl Into<String>,
+    ) -> Self {
+        Self(Piece::Resource {
+            uri: uri.into(),
+            bytes: bytes.into(),
+            media_type: media_type.into(),
+        })
+    }
+
+    /// A document, as a resource embedded in the result.
+    pub fn text_resource(
+        uri: impl Into<String>,
+        text: impl Into<String>,
+        media_type: impl Into<String>,
+    ) -> Self {
+        Self(Piece::TextResource {
+            uri: uri.into(),
+            text: text.into(),
+            media_type: media_type.into(),
+        })
+    }
+
+    /// The text, if this is text.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.0 {
+            Piece::Text(text) | Piece::TextResource { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The bytes of any kind of content.
+    pub fn as_bytes(&self) -> &[u8] {
+        match &self.0 {
+            Piece::Text(text) | Piece::TextResource { text, .. } => text.as_bytes(),
+            Piece::Image { bytes, .. }
+            | Piece::Audio { bytes, .. }
+            | Piece::Resource { bytes, .. } => bytes,
+        }
+    }
+
+    /// The media type.
+    pub fn media_type(&self) -> &str {
+        match &self.0 {
+            Piece::Text(_) => "text/plain",
+            Piece::Image { media_type, .. }
+            | Piece::Audio { media_type, .. }
+            | Piece::TextResource { media_type, .. }
+            | Piece::Resource { media_type, .. } => media_type,
+        }
+    }
+}
+
+impl From<Payload> for Output {
+    fn from(payload: Payload) -> Self {
+        Self { payload, notes: Map::new() }
+    }
+}
+
+impl From<Vec<Content>> for Output {
+    fn from(pieces: Vec<Content>) -> Self {
+        Payload::Content(pieces).into()
+    }
+}
+
+impl From<Content> for Output {
+    fn from(piece: Content) -> Self {
+        vec![piece].into()
+    }
+}
