@@ -7,8 +7,8 @@ pub fn decode_text(bytes: Vec<u8>) -> String {
     match bytes.as_slice() {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1.., 0, _, 0, ..] => utf16(&bytes, u16::from_le_bytes),
-        [0, 1.., 0, _, ..] => utf16(&bytes, u16::from_be_bytes),
+        [1..=255, 0, _, 0, ..] => utf16(&bytes, u16::from_le_bytes),
+        [0, 1..=255, 0, _, ..] => utf16(&bytes, u16::from_be_bytes),
         [0xEF, 0xBB, 0xBF, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
         _ => String::from_utf8(bytes).unwrap_or_else(|error| windows_1252(error.as_bytes())),
     }
