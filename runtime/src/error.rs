@@ -116,6 +116,12 @@ impl Error {
         error
     }
 
+    /// Adds a sentence to the message.
+    pub(crate) fn with_advice(mut self, advice: &str) -> Self {
+        self.0.message.extend([" ", advice]);
+        self
+    }
+
     /// Says whether the same call may succeed later.
     #[must_use]
     pub fn with_retryable(mut self, retryable: bool) -> Self {
@@ -190,7 +196,7 @@ impl Error {
     }
 }
 
-fn edit_strings(value: &mut Value, edit: &dyn Fn(&mut String)) {
+pub(crate) fn edit_strings(value: &mut Value, edit: &dyn Fn(&mut String)) {
     match value {
         Value::String(text) => edit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),

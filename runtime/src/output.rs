@@ -1,5 +1,7 @@
 //! What a successful call gives back.
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -14,6 +16,20 @@ pub struct Output {
     pub(crate) payload: Payload,
     /// What goes under [`NOTES_KEY`].
     pub(crate) notes: Map<String, Value>,
+    /// Present when a backend answered.
+    pub(crate) reply: Option<ReplyHead>,
+}
+
+/// What a reply says of further pages and of work still going on. It is not redacted, and its
+/// addresses may hold a key.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ReplyHead {
+    pub status: u16,
+    /// Every `Link` header, joined by commas.
+    pub link: Option<String>,
+    /// The `Location` header, made absolute.
+    pub location: Option<String>,
+    pub retry_after: Option<Duration>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -141,7 +157,7 @@ impl Content {
 
 impl From<Payload> for Output {
     fn from(payload: Payload) -> Self {
-        Self { payload, notes: Map::new() }
+        Self { payload, notes: Map::new(), reply: None }
     }
 }
 
