@@ -8,6 +8,7 @@ mod error;
 mod model;
 mod output;
 mod progress;
+mod schema;
 mod secrets;
 
 pub use mcpgen_macros::Model;
