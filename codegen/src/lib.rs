@@ -1,5 +1,7 @@
 //! Reads backend descriptions and writes typed Rust for mcpgen, also from build scripts.
 
+#[doc(hidden)]
+pub mod emit;
 mod warning;
 
 #[doc(hidden)]

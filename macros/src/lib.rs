@@ -17,7 +17,7 @@ use proc_macro::TokenStream;
 /// | `extra` | a map field | It keeps the keys that no field declares. |
 /// | `json = "1.5"` | a constant | It stands for this value, which is not a string. |
 /// | `other` | a variant with a value | It takes what no other variant can. |
-/// | `lenient` | the type | It describes a reply, which may break its schema. |
+/// | `lenient` | a struct | It describes a reply, which may break its schema. |
 ///
 /// In a lenient struct, an optional field that does not decode is kept in `extra`, and a required
 /// list or nullable field that is missing is empty.

@@ -30,7 +30,8 @@ fn expand(Item { name, lenient, form }: &Item) -> TokenStream {
         Form::Enum(variants) => enum_codec(name, variants),
     };
     // Most result types are never decoded, and `inline` puts off their machine code until one is.
-    let on_demand = lenient.then(|| quote!(#[inline]));
+    let is_reply = *lenient || matches!(form, Form::Enum(Variants { fallback: Some(_), .. }));
+    let on_demand = is_reply.then(|| quote!(#[inline]));
     quote! {
         const _: () = {
             use ::mcpgen_runtime::__private::model as __m;

@@ -82,7 +82,7 @@ fn fields(declared: &Fields) -> Result<Form> {
 
 fn presence(ty: &Type) -> Presence {
     let Type::Path(ty) = ty else { return Presence::Required };
-    match ty.path.segments.last() {
+    match ty.path.segments.last().filter(|last| !last.arguments.is_empty()) {
         Some(last) if last.ident == "Option" => Presence::Option,
         Some(last) if last.ident == "Maybe" => Presence::Maybe,
         _ => Presence::Required,

@@ -66,7 +66,6 @@ struct Reply {
 }
 
 #[derive(Debug, PartialEq, Model)]
-#[model(lenient)]
 enum State {
     #[model(rename = "open")]
     Open,

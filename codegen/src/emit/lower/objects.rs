@@ -1,0 +1,124 @@
+//! Objects, which become structs and maps.
+
+use std::collections::HashSet;
+
+use mcpgen_catalog::Schema;
+use serde_json::Value;
+
+use super::{Definition, Lowerer, Site, description};
+use crate::emit::ident;
+use crate::emit::plan::{Field, Origin, Shape, Type};
+
+/// A longer default is left to the lock.
+const MAX_DEFAULT_CHARS: usize = 80;
+
+impl Lowerer<'_> {
+    /// The type of an operation's arguments, if it takes any.
+    pub(super) fn arguments(&mut self, input: &Schema, site: &Site) -> Option<Type> {
+        let site_of_struct = Site { name: ident::joined(&site.name, "Args"), ..site.clone() };
+        let Ok(mut schema) = input.parse() else {
+            let anything = Type::Map(Box::new(self.give_up(site, "it is nested too deeply")));
+            return Some(self.add(Shape::Newtype(anything), &Value::Null, &site_of_struct));
+        };
+        // Unlike any other object, the arguments are closed unless they say otherwise.
+        schema.as_object_mut()?.entry("additionalProperties").or_insert(false.into());
+        match self.structure(&schema, site) {
+            Shape::Struct { fields, extra: None } if fields.is_empty() => None,
+            shape => Some(self.add(shape, &Value::Null, &site_of_struct)),
+        }
+    }
+
+    pub(super) fn object(&mut self, schema: &Value, site: &Site) -> Type {
+        if Schema::is_file(schema) {
+            return Type::File;
+        }
+        if properties(schema).next().is_none()
+            && let Some(values) = self.undeclared(schema, &site.part("Value"))
+        {
+            return Type::Map(Box::new(values));
+        }
+        if site.origin == Origin::Definition {
+            let named = self.reserve(schema, site);
+            self.postponed.push((named.item, schema.clone(), site.clone()));
+            return Type::Named(named);
+        }
+        let shape = self.structure(schema, site);
+        self.add(shape, schema, site)
+    }
+
+    pub(super) fn finish_postponed(&mut self) {
+        while let Some((item, schema, site)) = self.postponed.pop() {
+            self.items[item].shape = self.structure(&schema, &site);
+        }
+    }
+
+    fn structure(&mut self, schema: &Value, site: &Site) -> Shape {
+        let required = required(schema);
+        let fields = properties(schema).map(|(key, property)| {
+            let step = format!("properties/{}", key.replace('~', "~0").replace('/', "~1"));
+            let ty = self.lower(property, &site.part(&ident::pascal(key, "")).at(&step));
+            self.count(&ty);
+            let (required, description) =
+                (required.contains(key), self.field_description(property));
+            Field { key: key.to_owned(), ty, required, description }
+        });
+        let fields = fields.collect();
+        let extra = self.undeclared(schema, &site.part("Extra"));
+        // A server may send more than it promised.
+        Shape::Struct {
+            fields,
+            extra: if self.sending { extra } else { extra.or(Some(Type::Any)) },
+        }
+    }
+
+    /// The type of the values under undeclared keys, if there can be any.
+    fn undeclared(&mut self, schema: &Value, site: &Site) -> Option<Type> {
+        let patterned =
+            schema["patternProperties"].as_object().into_iter().flat_map(|p| p.values());
+        let mut allowed: Vec<_> = patterned.chain([&schema["additionalProperties"]]).collect();
+        allowed.retain(|schema| **schema != false);
+        let site = site.at("additionalProperties");
+        match *allowed {
+            [] => None,
+            [only] => Some(self.lower(only, &site)),
+            _ => Some(self.lower(&serde_json::json!({ "anyOf": allowed }), &site)),
+        }
+    }
+
+    fn count(&mut self, ty: &Type) {
+        if self.sending && *ty != Type::Any {
+            self.report.described_fields += 1;
+            self.report.typed_fields += usize::from(!ty.parts().contains(&&Type::Untyped));
+        }
+    }
+
+    fn field_description(&self, schema: &Value) -> String {
+        let mut text = description(schema);
+        // A definition that is only a string or a list has no item to carry its description.
+        if let Some(name) = Schema::referent(schema).filter(|_| text.is_empty())
+            && let Some(Definition::Done { ty, description }) = self.definitions.get(name)
+            && !matches!(ty.split_null().0, Type::Named(_))
+        {
+            text.clone_from(description);
+        }
+        let default = schema.get("default").filter(|value| !value.is_null()).map(Value::to_string);
+        let default = default.filter(|json| json.len() <= MAX_DEFAULT_CHARS && !json.contains('`'));
+        let notes = [
+            (schema["deprecated"] == true).then(|| "Deprecated.".to_owned()),
+            (schema["readOnly"] == true).then(|| "Set by the backend.".to_owned()),
+            default.map(|json| format!("The backend's default is `{json}`.")),
+        ];
+        let notes = Vec::from_iter(notes.into_iter().flatten()).join(" ");
+        format!("{text}\n\n{notes}").trim().to_owned()
+    }
+}
+
+/// The properties that may be present.
+pub(super) fn properties(schema: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let declared = schema["properties"].as_object().into_iter().flatten();
+    declared.filter(|(_, property)| **property != false).map(|(key, value)| (key.as_str(), value))
+}
+
+pub(super) fn required(schema: &Value) -> HashSet<&str> {
+    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
