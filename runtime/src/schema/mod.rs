@@ -5,6 +5,8 @@ mod check;
 mod document;
 mod list;
 mod output;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub(crate) use self::check::Checker;
