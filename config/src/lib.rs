@@ -1,5 +1,185 @@
 //! Reads `mcpgen.toml`.
+//!
+//! The file format is stable. These Rust types are shared by mcpgen's own crates and are not.
 
+mod backend;
+mod error;
+mod server;
+mod source;
 mod text;
+mod value;
 
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+pub use crate::backend::{Auth, Backend};
+pub use crate::error::ConfigError;
+pub use crate::server::{LogLevel, Policy, Server, ToolMode};
+pub use crate::source::Source;
 pub use crate::text::decode_text;
+pub use crate::value::{Resolved, Seconds, Size, Text, parse_duration};
+
+/// The file's name.
+pub const CONFIG_FILE: &str = "mcpgen.toml";
+
+/// Of the file itself, and of the certificates that it names.
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// The user's choices. Variables are read only when a value is used, so that pulling needs no
+/// credential that only serving does.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Where the description comes from.
+    pub source: Source,
+    /// How the backend is reached.
+    pub backend: Backend,
+    /// What callers may do.
+    pub policy: Policy,
+    /// How tools are offered.
+    pub server: Server,
+    #[serde(skip)]
+    path: PathBuf,
+    #[serde(skip)]
+    text: String,
+}
+
+impl Config {
+    /// Reads a file.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let bytes = read(path).map_err(|cause| ConfigError::in_file(path, cause))?;
+        Self::parse(decode_text(bytes), path)
+    }
+
+    /// Reads a folder's file, if it has one.
+    pub fn in_folder(folder: &Path) -> Result<Option<Self>, ConfigError> {
+        let path = folder.join(CONFIG_FILE);
+        path.exists().then(|| Self::load(&path)).transpose()
+    }
+
+    /// Reads a text as if it were the file at `path`.
+    pub fn parse(text: String, path: &Path) -> Result<Self, ConfigError> {
+        let text = text::with_line_feeds(text);
+        match toml::from_str(&text) {
+            Ok(config) => Ok(Self { path: path.to_owned(), text, ..config }),
+            Err(cause) => Err(ConfigError::from_toml(path, &text, &cause)),
+        }
+    }
+
+    /// The folder that relative paths start from.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// A value with its variables filled in.
+    pub fn text(&self, text: &Text) -> Result<String, ConfigError> {
+        Ok(self.resolve(text)?.text)
+    }
+
+    /// As [`text`](Self::text), for a key that may be absent.
+    pub fn optional(&self, text: &Option<Text>) -> Result<Option<String>, ConfigError> {
+        text.as_ref().map(|text| self.text(text)).transpose()
+    }
+
+    /// A value with its variables filled in, and what they held.
+    pub fn resolve(&self, text: &Text) -> Result<Resolved, ConfigError> {
+        text.resolve(|name| std::env::var(name).ok()).map_err(|cause| self.error_at(text, cause))
+    }
+
+    /// A value as a path, which starts from the file's folder.
+    pub fn path(&self, text: &Text) -> Result<PathBuf, ConfigError> {
+        Ok(self.folder().join(self.text(text)?))
+    }
+
+    /// The bytes of the file that a value names.
+    pub fn file(&self, text: &Text) -> Result<Vec<u8>, ConfigError> {
+        let path = self.path(text)?;
+        read(&path).map_err(|cause| self.error_at(text, format!("{}: {cause}", path.display())))
+    }
+
+    /// An error that points at a value.
+    pub fn error_at(&self, text: &Text, message: impl Into<String>) -> ConfigError {
+        ConfigError::at(&self.path, &self.text, text.offset(), message.into())
+    }
+
+    /// An error about the file as a whole.
+    pub fn error(&self, message: impl Into<String>) -> ConfigError {
+        ConfigError::in_file(&self.path, message.into())
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| format!("cannot be read: {cause}"))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(format!(
+            "is over the limit of {} MiB; is it the right file?",
+            MAX_FILE_BYTES >> 20
+        ));
+    }
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Config, String> {
+        Config::parse(text.to_owned(), Path::new("shop/mcpgen.toml")).map_err(|e| e.to_string())
+    }
+
+    #[test]
+    fn an_unknown_key_is_located_and_the_nearest_suggested() {
+        assert_eq!(
+            parse("[policy]\nallow_write = true\n").unwrap_err(),
+            "shop/mcpgen.toml:2:1: unknown key `allow_write`; did you mean `allow_writes`?"
+        );
+        assert!(parse("[backnd]").unwrap_err().ends_with("did you mean `backend`?"));
+    }
+
+    #[test]
+    fn an_error_never_repeats_a_value() {
+        for text in [
+            "[backend]\nheaders = \"hunter2\"",
+            "[backend]\nheaders = \"a\\\"hunter2\"",
+            "[backend]\ntoken = hunter2",
+            "[backend]\ntoken = \"hunter2",
+            "[backend]\ntoken = 222222",
+            "[backend]\ntoken = \"${hunter2\"",
+            "[backend]\nauth = \"hunter2\"",
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.starts_with("shop/mcpgen.toml:2:"), "{error}");
+            assert!(!error.contains("hunter2") && !error.contains("222222"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_missing_variable_is_an_error_only_where_it_is_used() {
+        let config = parse("[backend]\ntoken = \"${MCPGEN_TEST_UNSET}\"").unwrap();
+        let error = config.optional(&config.backend.token).unwrap_err().to_string();
+        assert!(
+            error.starts_with("shop/mcpgen.toml:2:9: the variable MCPGEN_TEST_UNSET"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn paths_start_from_the_files_folder() {
+        let config = parse("source.spec = 'api.yaml'").unwrap();
+        let spec = config.source.spec.as_ref().unwrap();
+        assert_eq!(config.path(spec).unwrap(), Path::new("shop/api.yaml"));
+    }
+
+    #[test]
+    fn any_line_ending_reads_the_same() {
+        for text in ["[policy]\r\nallow_writes = true\r\n", "[policy]\rallow_writes = true\r"] {
+            assert_eq!(parse(text).unwrap().policy.allow_writes, Some(true));
+        }
+    }
+}

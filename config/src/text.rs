@@ -14,6 +14,11 @@ pub fn decode_text(bytes: Vec<u8>) -> String {
     }
 }
 
+/// TOML refuses a carriage return on its own, which some editors end lines with.
+pub(crate) fn with_line_feeds(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
     char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit))
         .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))

@@ -1,0 +1,75 @@
+use std::str::FromStr;
+
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+
+use crate::Text;
+
+/// `[policy]`: what callers may do.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// Whether tools that write are offered.
+    pub allow_writes: Option<bool>,
+}
+
+/// `[server]`: how tools are offered.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    /// Whether tools are listed or searched.
+    pub tools: Option<ToolMode>,
+    /// What the model is told about the server.
+    pub instructions: Option<Text>,
+    /// Whether operations list an `outputSchema`.
+    pub output_schemas: Option<bool>,
+    /// The least important events that are logged.
+    pub log: Option<LogLevel>,
+}
+
+/// Whether tools are listed or searched.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolMode {
+    /// As the size of the list suggests.
+    Auto,
+    /// Every tool is listed.
+    All,
+}
+
+/// The least important events that are logged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogLevel {
+    /// None.
+    Off,
+    /// Faults of the server.
+    Error,
+    /// What the operator should mend.
+    Warn,
+    /// Every call.
+    Info,
+    /// Everything.
+    Debug,
+}
+
+/// Flags take the same words as the file.
+fn from_word<'a, T: Deserialize<'a>>(word: &'a str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(word.into_deserializer())
+}
+
+impl FromStr for ToolMode {
+    type Err = serde::de::value::Error;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        from_word(word)
+    }
+}
+
+impl FromStr for LogLevel {
+    type Err = serde::de::value::Error;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        from_word(word)
+    }
+}
