@@ -1,8 +1,31 @@
 //! The macros of mcpgen-runtime.
 
 mod model;
+mod tool;
 
 use proc_macro::TokenStream;
+
+/// Makes a function a tool, which `NAME::tool()` then gives to a server.
+///
+/// The function may be async or plain, and stays callable. It takes an optional `&Context` and
+/// then at most one struct of arguments, which derives `Deserialize` and `JsonSchema`. It returns
+/// a serializable value, text, `Content` or `Output`, or a `Result` of one with any error that
+/// implements `Display`. Doc comments become the descriptions of the tool and its arguments.
+///
+/// | `#[mcp_tool(...)]` | Meaning |
+/// |---|---|
+/// | `read`, `write`, `destructive` | What it does to data. It is a write unless marked. |
+/// | `idempotent` | Calling it twice has the effect of calling it once. |
+/// | `name = "..."` | Its name, if not the function's. |
+/// | `title = "..."` | A short name for people. |
+/// | `replace` | It takes the place of the generated tool of its name, and may take that tool's argument type. |
+/// | `output = Type` | It lists the schema of `Type` as its `outputSchema`. |
+/// | `raw_schema` | Its schema is listed as derived, not in the form that every client accepts. |
+/// | `operation` | For generated code: the lock describes it. |
+#[proc_macro_attribute]
+pub fn mcp_tool(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    tool::expand(attribute.into(), item.into()).into()
+}
 
 /// Implements `Model`, and serde's `Serialize` and `Deserialize` through it.
 ///

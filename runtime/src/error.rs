@@ -41,8 +41,7 @@ struct Fields {
 }
 
 /// The kind of an [`Error`], for programs to act on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorCode {
     /// The arguments were refused, by us or by the backend.
@@ -69,6 +68,32 @@ pub enum ErrorCode {
     LimitReached,
     /// The tool itself is at fault.
     Internal,
+}
+
+impl ErrorCode {
+    /// The code as it is written in results and logs, such as `rate_limited`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidArguments => "invalid_arguments",
+            Self::NotFound => "not_found",
+            Self::Blocked => "blocked",
+            Self::Denied => "denied",
+            Self::Unauthenticated => "unauthenticated",
+            Self::RateLimited => "rate_limited",
+            Self::Timeout => "timeout",
+            Self::Unavailable => "unavailable",
+            Self::BackendError => "backend_error",
+            Self::TooLarge => "too_large",
+            Self::LimitReached => "limit_reached",
+            Self::Internal => "internal",
+        }
+    }
+}
+
+impl Serialize for ErrorCode {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
 }
 
 /// One fault in a call's arguments.
@@ -100,6 +125,10 @@ impl Error {
     /// A fault of the tool itself; it fits `map_err`.
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(ErrorCode::Internal, cause.to_string())
+    }
+
+    pub(crate) fn panicked() -> Self {
+        Self::internal("The tool crashed. The server's log has the cause; other tools still work.")
     }
 
     /// Refuses one argument, given by its path, such as `body.labels[2]`.

@@ -77,6 +77,27 @@ impl Output {
         }
     }
 
+    /// The JSON object that a client gets, with the notes in it. Content has one only for notes.
+    pub fn into_object(self) -> Option<String> {
+        let mut object = match self.payload {
+            Payload::Json(text) if text.starts_with('{') => text,
+            Payload::Json(mut text) => {
+                text.insert_str(0, r#"{"result":"#);
+                text + "}"
+            }
+            Payload::Empty(None) => r#"{"ok":true}"#.to_owned(),
+            Payload::Empty(Some(status)) => format!(r#"{{"ok":true,"status":{status}}}"#),
+            Payload::Content(_) if self.notes.is_empty() => return None,
+            Payload::Content(_) => "{}".to_owned(),
+        };
+        if !self.notes.is_empty() {
+            object.pop();
+            let comma = if object.len() > 1 { "," } else { "" };
+            object += &format!(r#"{comma}"{NOTES_KEY}":{}}}"#, Value::Object(self.notes));
+        }
+        Some(object)
+    }
+
     pub(crate) fn with_note(mut self, key: &str, note: impl Into<Value>) -> Self {
         self.notes.insert(key.to_owned(), note.into());
         self

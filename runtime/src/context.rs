@@ -1,0 +1,123 @@
+//! What a tool can see of the call that it serves.
+
+use std::any::{Any, type_name};
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::backend::Timing;
+use crate::call::Target;
+use crate::progress::Progress;
+use crate::{Call, Caller, Error, Model, Output, Result, Server};
+
+/// The call that a tool serves: who makes it, whether it is still wanted, and the way to other tools.
+///
+/// In a unit test, [`Context::default`] stands for a call outside any server, and
+/// [`Server::context`] for one inside.
+#[derive(Clone, Default)]
+pub struct Context {
+    pub(crate) server: Option<Server>,
+    pub(crate) state: State,
+    pub(crate) caller: Caller,
+    pub(crate) cancellation: CancellationToken,
+    pub(crate) progress: Progress,
+    /// Set while a tool runs, so that the calls it makes end no later than it does.
+    pub(crate) deadline: Option<Instant>,
+    /// How many tools stand between the client and this call.
+    pub(crate) depth: u8,
+    pub(crate) exchange: Arc<Exchange>,
+}
+
+/// What one request from a client shares with all the calls that it causes.
+#[derive(Default)]
+pub(crate) struct Exchange {
+    /// The W3C trace headers to pass on.
+    pub trace: Vec<(&'static str, String)>,
+    pub timing: Timing,
+}
+
+/// Values that tools share, one of each type.
+#[derive(Clone, Default)]
+pub(crate) struct State(Arc<Vec<Arc<dyn Any + Send + Sync>>>);
+
+impl State {
+    pub(crate) fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
+        let values = Arc::make_mut(&mut self.0);
+        values.retain(|held| !held.is::<T>());
+        values.push(Arc::new(value));
+    }
+}
+
+impl Context {
+    /// Who makes the call.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// The value of this type that was given to [`ServerBuilder::state`](crate::ServerBuilder::state).
+    pub fn state<T: Send + Sync + 'static>(&self) -> Result<&T> {
+        self.state.0.iter().find_map(|held| held.downcast_ref()).ok_or_else(|| {
+            let name = type_name::<T>();
+            Error::internal(format!(
+                "The server holds no `{name}`; give it one with `.state(...)`."
+            ))
+        })
+    }
+
+    /// Tells the client how far the call has come, if it asked. `done` must grow to be reported.
+    pub fn progress(&self, done: f64, total: Option<f64>) {
+        self.progress.report(done, total, None);
+    }
+
+    /// As [`progress`](Self::progress), with words for a person.
+    pub fn progress_message(&self, done: f64, total: Option<f64>, message: impl Into<String>) {
+        self.progress.report(done, total, Some(message.into()));
+    }
+
+    /// Whether the client gave up or the time ran out.
+    ///
+    /// An async tool is then dropped at its next `await`. A plain function, or a task that a tool
+    /// spawned, has to look here.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancellation.is_cancelled()
+    }
+
+    /// Completes when the call [is cancelled](Self::is_cancelled).
+    pub async fn cancelled(&self) {
+        self.cancellation.cancelled().await;
+    }
+
+    /// Calls one of the backend's operations, even one that a hand-written tool replaces.
+    /// Generated functions do this with the right types.
+    pub fn operation<T>(&self, name: &'static str, arguments: &impl Model) -> Call<T> {
+        Call::new(self, Target::Operation(name), arguments.to_json())
+    }
+
+    /// Calls any tool of this server by the name that clients use.
+    pub fn call(&self, tool: impl Into<String>, arguments: Value) -> Call<Output> {
+        Call::new(self, Target::Tool(tool.into()), arguments)
+    }
+
+    /// The same context with one more shared value.
+    #[must_use]
+    pub fn with_state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.state.insert(value);
+        self
+    }
+
+    /// The same context for another caller.
+    #[must_use]
+    pub fn with_caller(mut self, caller: Caller) -> Self {
+        self.caller = caller;
+        self
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("caller", &self.caller.id()).finish_non_exhaustive()
+    }
+}

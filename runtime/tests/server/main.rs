@@ -1,0 +1,11 @@
+//! The runtime as a program that uses it sees it.
+
+mod client;
+mod protocol;
+mod registration;
+mod tools;
+
+#[test]
+fn each_misuse_of_the_macro_gives_one_error_at_the_right_token() {
+    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}
