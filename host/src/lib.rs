@@ -1,1 +1,37 @@
-//! The command line of an mcpgen server: flags, configuration and transports.
+//! The command line of an mcpgen server: flags, `mcpgen.toml`, logging and transports.
+//!
+//! ```no_run
+//! use std::process::ExitCode;
+//!
+//! use mcpgen_host::Host;
+//! use mcpgen_runtime::{Server, mcp_tool};
+//!
+//! /// Says whether the server is up.
+//! #[mcp_tool(read)]
+//! fn ping() -> &'static str {
+//!     "pong"
+//! }
+//!
+//! fn main() -> ExitCode {
+//!     Host::new(Server::builder("health").tool(ping::tool())).run()
+//! }
+//! ```
+
+mod commands;
+mod failure;
+mod flags;
+mod log;
+mod program;
+mod settings;
+mod terminal;
+
+pub use crate::program::Host;
+
+/// What the `mcpgen` command shares with generated binaries. None of it is stable.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::commands::{Action, CallArgs, ListArgs, run};
+    pub use crate::failure::{Failure, exit_code};
+    pub use crate::flags::ServerFlags;
+    pub use crate::terminal::{print, printable};
+}

@@ -1,0 +1,54 @@
+//! What a program can do with its server.
+
+mod call;
+mod list;
+mod serve;
+
+use clap::Subcommand;
+use mcpgen_config::{Config, LogLevel};
+use mcpgen_runtime::ServerBuilder;
+
+pub use self::call::CallArgs;
+pub use self::list::ListArgs;
+use crate::failure::Failure;
+use crate::flags::ServerFlags;
+use crate::{log, settings};
+
+/// A command that needs a server.
+#[derive(Debug, Subcommand)]
+pub enum Action {
+    /// Serve the tools over MCP (the default)
+    Serve,
+    /// Print the tools
+    List(ListArgs),
+    /// Call one tool and print its result
+    Call(CallArgs),
+}
+
+/// Configures and builds the server, and runs one command. `notices` are logged as warnings.
+pub fn run(
+    action: Action,
+    server: ServerBuilder,
+    flags: &ServerFlags,
+    config: &Config,
+    notices: Vec<String>,
+) -> Result<(), Failure> {
+    let server = settings::apply(server, flags, config)?.build()?;
+    let usual_level = if matches!(action, Action::Serve) { LogLevel::Info } else { LogLevel::Warn };
+    log::start(flags.log.or(config.server.log).unwrap_or(usual_level), &server);
+    for notice in notices.iter().chain(&server.notices()) {
+        tracing::warn!("{notice}");
+    }
+
+    // One thread halves the CPU that a call costs, and plain functions run on a pool beside it.
+    let runtime = (tokio::runtime::Builder::new_current_thread().enable_all().build())
+        .map_err(|cause| Failure::failed(format!("cannot start the async runtime: {cause}")))?;
+    let outcome = match action {
+        Action::Serve => runtime.block_on(serve::run(&server)),
+        Action::List(arguments) => list::run(&server, &arguments),
+        Action::Call(arguments) => runtime.block_on(call::run(&server, &arguments)),
+    };
+    // A blocked read of standard input, or a plain function that overran, must not delay the exit.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,59 @@
+//! The flags that every command with a server takes.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use mcpgen_config::{LogLevel, ToolMode, parse_duration};
+
+/// Each flag beats its variable, which beats `mcpgen.toml`.
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Server", about = None, long_about = None)]
+pub struct ServerFlags {
+    /// The settings to use in place of mcpgen.toml
+    #[arg(long, env = "MCPGEN_CONFIG", value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+
+    /// Send calls here, whatever servers the description names
+    #[arg(
+        long,
+        env = "MCPGEN_BASE_URL",
+        value_name = "URL",
+        hide_env_values = true,
+        global = true
+    )]
+    pub base_url: Option<String>,
+
+    /// Offer the tools that write; a server is read-only without this
+    #[arg(
+        long,
+        env = "MCPGEN_ALLOW_WRITES",
+        value_name = "BOOL",
+        value_parser = parse_switch,
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "true",
+        global = true
+    )]
+    pub allow_writes: Option<bool>,
+
+    /// How tools are offered: auto or all
+    #[arg(long, env = "MCPGEN_TOOLS", value_name = "MODE", global = true)]
+    pub tools: Option<ToolMode>,
+
+    /// How long a call may take in all [default: 30s]
+    #[arg(long, env = "MCPGEN_TIMEOUT", value_name = "DURATION", value_parser = parse_duration, global = true)]
+    pub timeout: Option<Duration>,
+
+    /// What to log on standard error: off, error, warn, info or debug
+    #[arg(long, env = "MCPGEN_LOG", value_name = "LEVEL", global = true)]
+    pub log: Option<LogLevel>,
+}
+
+fn parse_switch(word: &str) -> Result<bool, &'static str> {
+    match word.trim().to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" | "" => Ok(false),
+        _ => Err("expected true or false"),
+    }
+}
