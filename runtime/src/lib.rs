@@ -50,6 +50,8 @@ pub use mcpgen_macros::{Model, mcp_tool};
 pub use {schemars, serde, serde_json};
 
 pub use crate::api::Api;
+#[cfg(fuzzing)]
+pub use crate::backend::check_encoding;
 pub use crate::backend::{BackendOptions, Credential, OAuth};
 pub use crate::call::Call;
 pub use crate::caller::Caller;

@@ -123,65 +123,73 @@ impl Secrets {
 
     /// Works token by token, so that a match can never take a quote or half an escape with it.
     fn redact_json(&self, json: &mut String) {
-        if !patterns(&self.read()).any(|pattern| pattern.may_be_in(json.as_bytes())) {
+        let secrets = self.read();
+        let suspects = suspects(&secrets, json.as_bytes());
+        if suspects.is_empty() {
             return;
         }
-        let mut clean = String::with_capacity(json.len());
-        let mut rest = json.as_str();
-        while let Some(first) = rest.chars().next() {
-            let (token, after) = rest.split_at(match first {
-                '"' => string_end(rest.as_bytes(), 0),
-                '-' | '0'..='9' => rest.find([',', ']', '}']).unwrap_or(rest.len()),
-                other => other.len_utf8(),
-            });
-            match self.redact_json_token(token) {
-                Some(text) => clean += &Value::from(text).to_string(),
-                None => clean += token,
+        let (mut clean, mut copied, mut start) = (String::new(), 0, 0);
+        while let Some(first) = json.as_bytes().get(start) {
+            let end = match first {
+                b'"' => string_end(json.as_bytes(), start),
+                b'-' | b'0'..=b'9' => {
+                    json[start..].find([',', ']', '}']).map_or(json.len(), |n| start + n)
+                }
+                _ => start + 1,
+            };
+            if let Some(token) = json.get(start..end).and_then(|token| mask_token(token, &suspects))
+            {
+                clean.extend([&json[copied..start], &token]);
+                copied = end;
             }
-            rest = after;
+            start = end;
         }
-        *json = clean;
-    }
-
-    fn redact_json_token(&self, token: &str) -> Option<String> {
-        if token.len() < MIN_LENGTH {
-            return None;
-        }
-        // Numbers, and strings with half a surrogate pair, are searched as they are written.
-        let text = serde_json::from_str::<String>(token);
-        match self.redact_text(text.as_deref().unwrap_or(token)) {
-            Cow::Owned(clean) => Some(clean),
-            Cow::Borrowed(_) => None,
+        if copied > 0 {
+            *json = clean + &json[copied..];
         }
     }
 
     fn redact_bytes(&self, bytes: &[u8]) -> Option<Vec<u8>> {
-        let secrets = self.read();
-        let suspects: Vec<_> = patterns(&secrets).filter(|one| one.may_be_in(bytes)).collect();
-        if suspects.is_empty() {
-            return None;
-        }
-        let (mut clean, mut hidden_until) = (Vec::new(), 0);
-        // Every position is tried, also inside a match, since secrets can overlap.
-        for start in 0..bytes.len() {
-            let Some(end) = suspects.iter().filter_map(|one| one.end(bytes, start)).max() else {
-                continue;
-            };
-            if start >= hidden_until {
-                clean.extend_from_slice(&bytes[hidden_until..start]);
-                clean.extend_from_slice(MASK.as_bytes());
-            }
-            hidden_until = hidden_until.max(end);
-        }
-        (hidden_until > 0).then(|| {
-            clean.extend_from_slice(&bytes[hidden_until..]);
-            clean
-        })
+        mask(bytes, &suspects(&self.read(), bytes))
     }
 }
 
-fn patterns(secrets: &[Secret]) -> impl Iterator<Item = &Pattern> {
-    secrets.iter().flat_map(|secret| secret.patterns.iter())
+fn suspects<'a>(secrets: &'a [Secret], bytes: &[u8]) -> Vec<&'a Pattern> {
+    let patterns = secrets.iter().flat_map(|secret| secret.patterns.iter());
+    patterns.filter(|pattern| pattern.may_be_in(bytes)).collect()
+}
+
+/// The JSON string that replaces a string or number, if that holds a secret.
+fn mask_token(token: &str, suspects: &[&Pattern]) -> Option<String> {
+    if token.len() < MIN_LENGTH || !suspects.iter().any(|one| one.may_be_in(token.as_bytes())) {
+        return None;
+    }
+    // Numbers, and strings with half a surrogate pair, are searched as they are written.
+    let text = serde_json::from_str::<String>(token);
+    let clean = mask(text.as_deref().unwrap_or(token).as_bytes(), suspects)?;
+    Some(Value::from(String::from_utf8_lossy(&clean)).to_string())
+}
+
+fn mask(bytes: &[u8], suspects: &[&Pattern]) -> Option<Vec<u8>> {
+    if suspects.is_empty() {
+        return None;
+    }
+    let (mut clean, mut hidden_until) = (Vec::new(), 0);
+    // Every position is tried, also inside a match, since secrets can overlap.
+    for start in 0..bytes.len() {
+        let Some(end) = suspects.iter().filter_map(|one| one.end(bytes, start)).max() else {
+            continue;
+        };
+        if start >= hidden_until {
+            clean.extend_from_slice(&bytes[hidden_until..start]);
+            clean.extend_from_slice(MASK.as_bytes());
+        }
+        hidden_until = hidden_until.max(end);
+    }
+    (hidden_until > 0).then(|| {
+        clean.extend_from_slice(&bytes[hidden_until..]);
+        clean
+    })
 }
 
 impl Secret {
@@ -222,6 +230,8 @@ impl Pattern {
     /// Where a match that begins at `start` ends.
     fn end(&self, bytes: &[u8], start: usize) -> Option<usize> {
         let rest = &bytes[start..];
+        rest.first()
+            .filter(|&&first| self.text.as_bytes()[0] == first || b"%\\+".contains(&first))?;
         let after = rest.strip_prefix(self.text.as_bytes());
         let after = after.or_else(|| self.text.chars().try_fold(rest, after_char))?;
         let in_word = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
@@ -254,4 +264,123 @@ fn after_char(bytes: &[u8], wanted: char) -> Option<&[u8]> {
 fn after_hex<'a>(bytes: &'a [u8], lead: &str, digits: usize, wanted: u16) -> Option<&'a [u8]> {
     let (hex, rest) = bytes.strip_prefix(lead.as_bytes())?.split_at_checked(digits)?;
     (u16::from_str_radix(str::from_utf8(hex).ok()?, 16) == Ok(wanted)).then_some(rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE};
+    use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Content, Error, ErrorCode};
+
+    fn knowing(values: &[&str]) -> Secrets {
+        let secrets = Secrets::default();
+        values.iter().for_each(|value| secrets.add(value));
+        secrets
+    }
+
+    fn redact_json(secrets: &Secrets, json: &str) -> String {
+        let output = secrets.redact(Ok(Payload::Json(json.into()).into())).unwrap();
+        output.as_json().unwrap().to_owned()
+    }
+
+    #[test]
+    fn every_spelling_is_hidden() {
+        let secrets = knowing(&["s3/cr+et \"é=x"]);
+        for spelling in [
+            "s3/cr+et \"é=x",
+            "s3%2Fcr%2Bet%20%22%C3%A9%3Dx",
+            "s3/cr%2bet+%22%c3%a9%3dx",
+            r#"s3\/cr\u002Bet \"\u00e9\u003dx"#,
+        ] {
+            assert_eq!(secrets.redact_text(&format!("<{spelling}>")), "<[redacted]>");
+        }
+    }
+
+    #[test]
+    fn a_clean_text_is_not_copied() {
+        let secrets = knowing(&["my-password-1"]);
+        assert!(matches!(secrets.redact_text("another password"), Cow::Borrowed(_)));
+    }
+
+    #[test]
+    fn short_secrets_are_hidden_only_as_words() {
+        let secrets = knowing(&["test", "a"]);
+        assert_eq!(
+            secrets.redact_text("a latest test, dGVzdA=="),
+            "a latest [redacted], [redacted]=="
+        );
+    }
+
+    #[test]
+    fn overlapping_secrets_leave_nothing() {
+        assert_eq!(knowing(&["abcdefgh", "efghijkl"]).redact_text("abcdefghijkl!"), "[redacted]!");
+    }
+
+    #[test]
+    fn json_stays_valid_and_keeps_its_digits() {
+        let secrets = knowing(&["12345678", "nightowl", "a\",\"b-long", "true"]);
+        let json = r#"{"12345678":12345678,"n":1.10,"s":"\nightowl","l":["a","b-long"],"t":true}"#;
+        assert_eq!(
+            redact_json(&secrets, json),
+            r#"{"[redacted]":"[redacted]","n":1.10,"s":"\nightowl","l":["a","b-long"],"t":true}"#
+        );
+    }
+
+    #[test]
+    fn errors_notes_and_content_are_covered() {
+        let secrets = knowing(&["opensesame"]);
+        let error = Error::new(ErrorCode::Denied, "opensesame")
+            .with_request_id("opensesame")
+            .with_details(json!({"opensesame": ["opensesame"]}));
+        assert!(!secrets.redact(Err(error)).unwrap_err().to_json().contains("opensesame"));
+
+        let pieces =
+            vec![Content::text("opensesame"), Content::resource("x:y", *b"\xffopensesame", "a/b")];
+        let output =
+            secrets.redact(Ok(Output::from(pieces).with_note("next", "?k=opensesame"))).unwrap();
+        assert_eq!(output.content()[0].as_text(), Some("[redacted]"));
+        assert_eq!(output.content()[1].as_bytes(), b"\xff[redacted]");
+        assert_eq!(output.notes["next"], "?k=[redacted]");
+    }
+
+    #[test]
+    fn only_the_last_two_tokens_of_a_series_are_kept() {
+        let secrets = Secrets::default();
+        secrets.add_fetched("other", "token-zero");
+        ["token-one", "token-two", "token-six"]
+            .iter()
+            .for_each(|token| secrets.add_fetched("a", token));
+        assert_eq!(
+            secrets.redact_text("token-zero token-one token-two token-six"),
+            "[redacted] token-one [redacted] [redacted]"
+        );
+    }
+
+    #[test]
+    fn random_secrets_vanish_from_random_json() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let alphabet: Vec<char> = "abcXYZ019/+=-_ \"\\%é🍐".chars().collect();
+        let mut text = |lengths: std::ops::Range<usize>| -> String {
+            (0..rng.usize(lengths)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect()
+        };
+        for _ in 0..500 {
+            let (secret, before, after) = (text(12..30), text(0..6), text(0..6));
+            let around = format!("{before}{secret}{after}");
+            let escaped = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+            let spellings = [
+                escaped(&around),
+                json!(around).to_string(),
+                BASE64_URL_SAFE.encode(&around),
+                escaped(&BASE64_STANDARD.encode(&around)),
+                around,
+            ];
+            let clean = redact_json(&knowing(&[&secret]), &json!(spellings).to_string());
+            for item in serde_json::from_str::<Vec<String>>(&clean).unwrap() {
+                assert!(item.contains(MASK) && !item.contains(&secret), "{secret:?} in {item:?}");
+            }
+        }
+    }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use reqwest::header::{CONTENT_LENGTH, HeaderValue};
 use reqwest::{Certificate, Client, Identity, Method, Response};
+use rustls::AlertDescription as Alert;
 use url::Url;
 
 use super::request::{is_loopback, origin};
@@ -18,6 +19,17 @@ const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// Servers close idle connections after two seconds or more. A request that crosses such a close
 /// cannot tell whether it arrived, so one that must not be repeated takes only a fresher one.
 const FRESH_FOR: Duration = Duration::from_secs(1);
+
+const CERTIFICATE_ALERTS: [Alert; 8] = [
+    Alert::BadCertificate,
+    Alert::CertificateExpired,
+    Alert::CertificateRequired,
+    Alert::CertificateRevoked,
+    Alert::CertificateUnknown,
+    Alert::DecryptError,
+    Alert::UnknownCA,
+    Alert::UnsupportedCertificate,
+];
 
 /// The HTTP clients, each built on first use: loading the system's certificates takes longer than
 /// the rest of start-up.
@@ -118,7 +130,7 @@ impl Clients {
 
     fn build(&self, route: Route, pool: Pool) -> Result<Client> {
         // This fails only where the program has chosen a provider, which then stands.
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        let _ = crypto().install_default();
         let mut builder = Client::builder()
             .user_agent(concat!("mcpgen/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
@@ -154,9 +166,7 @@ impl Fault {
         let unavailable = |message: String| Error::new(ErrorCode::Unavailable, message);
         let is_handshake = match root.downcast_ref::<rustls::Error>() {
             // In TLS 1.3 the refusal of our certificate comes after the connection seems open.
-            Some(rustls::Error::AlertReceived(rustls::AlertDescription::CertificateRequired)) => {
-                true
-            }
+            Some(rustls::Error::AlertReceived(alert)) if CERTIFICATE_ALERTS.contains(alert) => true,
             other => other.is_some() && cause.is_connect(),
         };
         if cause.is_builder() {
@@ -182,6 +192,12 @@ impl Fault {
         let (Self::Refused(error) | Self::Unreachable(error) | Self::Broken(error)) = self;
         error
     }
+}
+
+/// The provider that builds with a C compiler alone, which matters since every user builds it.
+#[allow(deprecated, reason = "it lacks post-quantum key exchange; a program may install another")]
+pub(super) fn crypto() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 /// The innermost cause says the most, and unlike reqwest's own text it holds no URL.

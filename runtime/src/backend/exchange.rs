@@ -7,7 +7,7 @@ use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::client::{Fault, Pool};
+use super::client::{Fault, Pool, crypto};
 use super::credentials::Plan;
 use super::redirect::{self, MAX_REDIRECTS};
 use super::reply::{Cut, Reply};
@@ -111,8 +111,8 @@ impl<'a> Exchange<'a> {
             };
             hops += 1;
             diverted |= reply.status == StatusCode::FOUND
-                && self.request.method == Method::POST
-                && !self.call.is_idempotent();
+                && self.request.method != Method::GET
+                && self.call.operation.effect != Effect::Read;
             let followed = match hops {
                 ..=MAX_REDIRECTS => self.follow(reply.status, target),
                 _ => Err(format!("It redirected more than {MAX_REDIRECTS} times.")),
@@ -126,15 +126,18 @@ impl<'a> Exchange<'a> {
     }
 
     fn follow(&mut self, status: StatusCode, target: &str) -> Result<(), String> {
-        let home = self.request.url.origin();
+        let (home, method) = (self.request.url.origin(), self.request.method.clone());
         redirect::follow(&mut self.request, status.as_u16(), target)?;
-        self.repeatable |= self.request.method == Method::GET && status == StatusCode::SEE_OTHER;
+
         self.abroad |= self.request.url.origin() != home;
         if self.abroad {
             self.request.headers = redirect::public_headers(&self.request.headers);
-            self.repeatable &= self.call.is_idempotent() || self.request.method == Method::GET;
             self.credentials.withdraw(&mut self.request);
+            // The idempotency key has stayed behind too.
+            self.repeatable &= self.call.is_idempotent();
         }
+        // A request that has become a GET only fetches the result.
+        self.repeatable |= self.request.method != method;
         Ok(())
     }
 
@@ -271,7 +274,7 @@ fn may_have_acted(attempt: &Result<Reply, Fault>) -> bool {
 /// A version 4 UUID, which some backends insist on.
 fn random_key() -> Result<HeaderValue> {
     let mut bytes = [0; 16];
-    let random = rustls::crypto::ring::default_provider().secure_random;
+    let random = crypto().secure_random;
     random.fill(&mut bytes).map_err(|_| Error::internal("The system gives no random numbers."))?;
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;

@@ -9,7 +9,7 @@ use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 
 /// Removes the white space between tokens, in place. A text that is not JSON comes back as it was.
 pub(crate) fn compact(text: String) -> Result<String, String> {
-    if serde_json::from_str::<IgnoredAny>(&text).is_err() {
+    if !is_valid(&text) {
         return Err(text);
     }
     let mut kept = next_space(text.as_bytes(), 0);
@@ -27,6 +27,10 @@ pub(crate) fn compact(text: String) -> Result<String, String> {
     }
     bytes.truncate(kept);
     Ok(String::from_utf8(bytes).expect("only ASCII was removed"))
+}
+
+pub(super) fn is_valid(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 /// The position after the string whose opening quote is at `start`.
@@ -64,6 +68,47 @@ impl Formatter for PlainNumbers {
             write!(out, "{number}")
         } else {
             CompactFormatter.write_f64(out, number)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_white_space_between_tokens_goes() {
+        let text = " {\r\n\t\"a b\" : [ 1.10 , 1E400, \"\\\\\" , \" \\\" \" ] , \"a b\": 0 }\n";
+        assert_eq!(compact(text.into()).unwrap(), r#"{"a b":[1.10,1E400,"\\"," \" "],"a b":0}"#);
+    }
+
+    #[test]
+    fn other_text_comes_back_untouched() {
+        for text in ["", "1 2", "{\"a\": }", "[1,]", "\"open", "NaN"] {
+            assert_eq!(compact(text.into()), Err(text.to_owned()));
+        }
+    }
+
+    #[test]
+    fn depth_is_no_obstacle() {
+        let deep = "[ ".repeat(100_000) + &"]".repeat(100_000);
+        assert_eq!(compact(deep).unwrap().len(), 200_000);
+    }
+
+    #[test]
+    fn numbers_are_written_plainly() {
+        let numbers = json!([5.0, 0.000_000_1, 1_234_567.89, 9_007_199_254_740_993_u64]);
+        assert_eq!(write(&numbers), "[5,0.0000001,1234567.89,9007199254740993]");
+    }
+
+    #[test]
+    fn any_float_reads_back_the_same() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..5000 {
+            let number = rng.f64() * 10_f64.powi(rng.i32(-40..40));
+            assert_eq!(write(&json!(number)).parse(), Ok(number));
         }
     }
 }

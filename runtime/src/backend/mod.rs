@@ -14,6 +14,8 @@ mod options;
 mod redirect;
 mod reply;
 mod request;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -29,6 +31,8 @@ use self::client::Clients;
 use self::credentials::Credentials;
 pub use self::credentials::{Credential, OAuth};
 use self::openapi::UploadFolder;
+#[cfg(fuzzing)]
+pub use self::openapi::laws::check_encoding;
 pub use self::options::BackendOptions;
 use self::reply::Limits;
 use self::request::Request;

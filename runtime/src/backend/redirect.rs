@@ -32,8 +32,10 @@ pub(super) fn follow(request: &mut Request, status: u16, target: &str) -> Result
     match (status, &request.method) {
         // As a GET it would seem to succeed and do nothing, and as a POST it might be done twice.
         (301, &Method::POST) => return Err(refusal("it would turn the POST into a GET")),
-        (303, &Method::HEAD) => {}
-        (302, &Method::POST) | (303, _) => {
+        (_, &Method::HEAD) => {}
+        (302, method) if method.is_safe() || method == "QUERY" => {}
+        // Web frameworks answer a finished DELETE with a 302 to the list, which must not be deleted.
+        (302 | 303, _) => {
             request.method = Method::GET;
             request.body = None;
             request.headers.remove(CONTENT_TYPE);

@@ -62,7 +62,7 @@ impl Request {
 
 /// A header value that is neither printed nor indexed by HTTP/2.
 pub(super) fn sensitive(value: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::from_str(value).ok()?;
+    let mut value = HeaderValue::from_bytes(value.as_bytes()).ok()?;
     value.set_sensitive(true);
     Some(value)
 }

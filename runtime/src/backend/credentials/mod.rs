@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use mcpgen_catalog::{Catalog, KeyLocation, Operation, Requirement, SecurityScheme};
-use reqwest::header::{COOKIE, HeaderMap};
+use reqwest::header::{COOKIE, HeaderMap, HeaderValue};
 use url::Url;
 
 use self::credential::Kind;
@@ -26,10 +26,6 @@ use super::options::header_name;
 use super::request::web_url;
 use crate::SetupError;
 use crate::secrets::Secrets;
-
-/// A header whose name holds one of these is taken to carry a secret.
-const SECRET_WORDS: [&str; 9] =
-    ["auth", "cookie", "credential", "jwt", "key", "passw", "secret", "session", "token"];
 
 pub(super) struct Credentials {
     /// Sent with every request. Those that carry a secret are marked as sensitive.
@@ -177,11 +173,11 @@ impl Setup<'_> {
         let mut headers = HeaderMap::new();
         for (name, text) in &options.headers {
             let (name, text) = (header_name(name)?, text.trim());
-            let mut value = reqwest::header::HeaderValue::from_str(text).map_err(|_| {
+            let mut value = HeaderValue::from_bytes(text.as_bytes()).map_err(|_| {
                 SetupError::new(format!("the header {name} holds a control character; remove it"))
             })?;
             value.set_sensitive(
-                SECRET_WORDS.iter().any(|word| name.as_str().contains(word))
+                suggests_secret(name.as_str())
                     || places.iter().any(|place| place.is_header(name.as_str())),
             );
             if name == COOKIE {
@@ -271,6 +267,29 @@ pub(super) fn hide(value: &str, secrets: &Secrets) {
         // Where the password is a placeholder, the user is the key.
         secrets.add(if password.len() > 1 { password } else { user });
     }
+}
+
+/// Judges a header by the words of its name: `x-apikey` is secret, `x-auth-user` is not.
+fn suggests_secret(name: &str) -> bool {
+    const ENDINGS: [&str; 13] = [
+        "auth",
+        "authentication",
+        "authorization",
+        "cookie",
+        "credential",
+        "credentials",
+        "jwt",
+        "key",
+        "password",
+        "secret",
+        "session",
+        "signature",
+        "token",
+    ];
+    const HARMLESS: [&str; 6] = ["email", "method", "type", "user", "username", "version"];
+    let mut words = name.split(['-', '_']);
+    !words.clone().next_back().is_some_and(|last| HARMLESS.contains(&last))
+        && words.any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending)))
 }
 
 fn cookies(header: &str) -> impl Iterator<Item = (&str, &str)> {

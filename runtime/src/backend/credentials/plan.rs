@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use mcpgen_catalog::{Binding, KeyLocation, Operation, Requirement};
-use reqwest::header::{AUTHORIZATION, COOKIE, HeaderName};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderName};
 
 use super::issuer::Issuer;
 use super::place::Place;
@@ -21,6 +21,8 @@ pub(in crate::backend) struct Plan<'a> {
     /// descriptions often demand more than their backends do.
     pub(super) missing: Vec<&'a str>,
     is_callers_own: bool,
+    /// The alternative that was chosen.
+    requirement: Option<&'a Requirement>,
 }
 
 struct Slot<'a> {
@@ -48,8 +50,13 @@ impl Credentials {
         own_token: Option<&'a str>,
     ) -> Plan<'a> {
         let is_callers_own = own_token.is_some();
-        let mut plan =
-            Plan { credentials: self, slots: Vec::new(), missing: Vec::new(), is_callers_own };
+        let mut plan = Plan {
+            credentials: self,
+            slots: Vec::new(),
+            missing: Vec::new(),
+            is_callers_own,
+            requirement: None,
+        };
         match (own_token, self.general.first()) {
             // The operator has said how this backend takes a credential.
             (Some(token), Some(general)) => {
@@ -170,6 +177,9 @@ impl<'a> Plan<'a> {
                 for (name, value) in cookies(&text).filter(|_| !self.is_callers_own) {
                     request.set_cookie(name, value);
                 }
+            } else if name == CONTENT_TYPE {
+                // Only the encoder knows the format of a body, and its boundary.
+                request.headers.entry(name).or_insert_with(|| value.clone());
             } else if !(self.is_callers_own && self.is_login(name)) {
                 request.headers.insert(name, value.clone());
             }
@@ -239,12 +249,17 @@ impl<'a> Plan<'a> {
             choice.token_as.zip(token).map(|((_, place), token)| Slot::fixed(place, token)),
         );
         self.missing = choice.missing;
+        self.requirement = Some(choice.requirement);
     }
 
-    /// Whether a header says who is calling.
-    fn is_login(&self, name: &HeaderName) -> bool {
-        let mut places =
-            self.credentials.schemes.values().filter_map(|scheme| scheme.place.as_ref());
-        name == AUTHORIZATION || places.any(|place| place.is_header(name.as_str()))
+    /// Whether a header could sign in the operator in place of the caller. One that the chosen
+    /// alternative needs stays: it is a companion, such as an application's key, or is overwritten.
+    fn is_login(&self, header: &HeaderName) -> bool {
+        let is_in_header = |name: &String| {
+            let place = self.credentials.schemes.get(name).and_then(|scheme| scheme.place.as_ref());
+            place.is_some_and(|place| place.is_header(header.as_str()))
+        };
+        (header == AUTHORIZATION || self.credentials.schemes.keys().any(is_in_header))
+            && !self.requirement.is_some_and(|chosen| chosen.keys().any(is_in_header))
     }
 }

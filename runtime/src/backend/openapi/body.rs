@@ -170,8 +170,7 @@ fn unstyled(
 
 /// A string field labelled as JSON usually holds the document itself, and is not quoted again.
 fn is_json_document(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| {
-        text.trim_start().starts_with(['{', '['])
-            && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-    })
+    value
+        .as_str()
+        .is_some_and(|text| text.trim_start().starts_with(['{', '[']) && json::is_valid(text))
 }

@@ -4,11 +4,15 @@
 
 mod body;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub(super) mod laws;
 mod multipart;
 mod output;
 mod stream;
 mod style;
 mod target;
+#[cfg(test)]
+mod tests;
 
 use mcpgen_catalog::{HttpBinding, Location, Parameter, Style};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE, HeaderName, HeaderValue};
@@ -67,7 +71,7 @@ fn encode(
     {
         // A declared `Content-Type` parameter may choose the label, but cannot know a boundary.
         if !request.headers.contains_key(CONTENT_TYPE) || encoded.media_type.contains("boundary=") {
-            let label = HeaderValue::from_str(&encoded.media_type);
+            let label = HeaderValue::from_bytes(encoded.media_type.as_bytes());
             request
                 .headers
                 .insert(CONTENT_TYPE, label.map_err(|_| unusable("media type", &body.media_type))?);
@@ -98,7 +102,7 @@ fn add_header(parameter: &Parameter, value: &Value, request: &mut Request) -> Re
     if parameter.style == Style::Json {
         text = ascii_json(&text);
     }
-    let value = HeaderValue::from_str(&text).map_err(|_| {
+    let value = HeaderValue::from_bytes(text.as_bytes()).map_err(|_| {
         Error::invalid_argument(
             parameter.argument(),
             "a header cannot hold a line break or another control character",

@@ -5,7 +5,7 @@ use reqwest::header::CONTENT_ENCODING;
 
 use super::stream;
 use crate::backend::json;
-use crate::backend::media::MediaType;
+use crate::backend::media::{MediaType, Stream};
 use crate::backend::reply::{Cut, Reply};
 use crate::output::Payload;
 use crate::{Content, Output};
@@ -69,6 +69,9 @@ fn text(text: String, reply: &Reply, operation: &Operation) -> Payload {
         Ok(json) => Payload::Json(json),
         Err(text) if is_json && text.trim().is_empty() => {
             Payload::Empty(Some(reply.status.as_u16()))
+        }
+        Err(text) if is_json && stream::is_json_lines(&text) => {
+            Payload::Json(stream::items(Stream::JsonLines, &text, false))
         }
         Err(text) => Payload::Content(vec![Content::text(text)]),
     }

@@ -16,6 +16,12 @@ pub(super) fn items(kind: Stream, text: &str, is_cut: bool) -> String {
     array + "]"
 }
 
+/// Docker and Kubernetes, among others, label JSON Lines as plain JSON.
+pub(super) fn is_json_lines(text: &str) -> bool {
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    lines.all(|line| line.starts_with('{') && json::is_valid(line))
+}
+
 fn records(text: &str, is_cut: bool, push: impl FnMut(String)) {
     const RECORD_SEPARATOR: char = '\u{1e}';
     let complete = if is_cut { &text[..text.rfind('\n').unwrap_or(0)] } else { text };

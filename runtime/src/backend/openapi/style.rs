@@ -70,6 +70,10 @@ impl<'a> Writer<'a> {
         let mut pairs = Vec::new();
         match (self.style, value) {
             (Style::Json, _) => pairs.push((self.key(self.name), self.text(value))),
+            // A name such as `ids[]` brings its own brackets.
+            (Style::DeepObject, Value::Array(_)) => {
+                self.nest(self.name.trim_end_matches("[]"), value, &mut pairs)
+            }
             (Style::DeepObject, _) => self.nest(self.name, value, &mut pairs),
             (_, Value::Object(members)) if self.explode => {
                 members.iter().for_each(|(key, member)| self.repeat(key, member, &mut pairs));
@@ -106,8 +110,6 @@ impl<'a> Writer<'a> {
                     .for_each(|(key, member)| self.nest(&format!("{name}[{key}]"), member, pairs));
             }
             Value::Array(_) => {
-                // A name such as `ids[]` brings its own brackets.
-                let name = name.strip_suffix("[]").unwrap_or(name);
                 for (index, item) in items(value).enumerate() {
                     self.nest(&format!("{name}[{index}]"), item, pairs);
                 }

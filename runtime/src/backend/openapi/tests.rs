@@ -1,0 +1,269 @@
+use serde_json::json;
+
+use super::*;
+
+fn try_encode(
+    mut binding: Value,
+    arguments: Value,
+    uploads: Option<&UploadFolder>,
+) -> Result<Request> {
+    binding["method"] = "POST".into();
+    binding.as_object_mut().unwrap().entry("path").or_insert("/".into());
+    let base = "https://api.example/".parse().unwrap();
+    encode(&serde_json::from_value(binding).unwrap(), arguments.as_object().unwrap(), base, uploads)
+}
+
+/// What the parameter `id` becomes, or the refusal. A style that ends in `*` explodes, and one that
+/// ends in `+` allows reserved characters.
+fn spell(place: &str, style: &str, value: Value) -> String {
+    let parameter = json!({
+        "name": "id", "in": place, "style": style.trim_end_matches(['*', '+']),
+        "explode": style.ends_with('*'), "allow_reserved": style.ends_with('+'),
+    });
+    let binding = json!({"path": "/{id}", "parameters": [parameter]});
+    let request = match try_encode(binding, json!({"id": value}), None) {
+        Ok(request) => request,
+        Err(error) => return error.message().to_owned(),
+    };
+    let header = |name| {
+        request
+            .headers
+            .get(name)
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+    };
+    let text = match place {
+        "path" => Some(request.url.path()[1..].to_owned()),
+        "header" => header("id"),
+        "cookie" => header("cookie"),
+        _ => request.url.query().map(str::to_owned),
+    };
+    text.unwrap_or_else(|| "nothing".into())
+}
+
+/// The content type and the bytes of a body.
+fn send(body: Value, value: Value, uploads: Option<&UploadFolder>) -> Result<(String, String)> {
+    let request = try_encode(json!({"body": body}), json!({"body": value}), uploads)?;
+    let label = request.headers["content-type"].to_str().unwrap().to_owned();
+    Ok((label, request.body.unwrap().escape_ascii().to_string().replace("\\\"", "\"")))
+}
+
+fn binary() -> Value {
+    json!({"media_type": "application/octet-stream", "format": "binary"})
+}
+
+#[test]
+fn the_laws_hold_for_seeded_cases() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..10_000 {
+        let mut bytes = [0; 96];
+        rng.fill(&mut bytes);
+        laws::check_encoding(&bytes);
+    }
+}
+
+#[test]
+fn every_style_spells_scalars_arrays_and_objects() {
+    for (place, style, wanted) in [
+        ("path", "simple", ["5", "3,4", "a,1,b,2"]),
+        ("path", "simple*", ["5", "3,4", "a=1,b=2"]),
+        ("path", "label", [".5", ".3,4", ".a,1,b,2"]),
+        ("path", "label*", [".5", ".3.4", ".a=1.b=2"]),
+        ("path", "matrix", [";id=5", ";id=3,4", ";id=a,1,b,2"]),
+        ("path", "matrix*", [";id=5", ";id=3;id=4", ";a=1;b=2"]),
+        ("path", "pipe_delimited", ["5", "3%7C4", "a%7C1%7Cb%7C2"]),
+        ("query", "form", ["id=5", "id=3,4", "id=a,1,b,2"]),
+        ("query", "form*", ["id=5", "id=3&id=4", "a=1&b=2"]),
+        ("query", "space_delimited", ["id=5", "id=3%204", "id=a%201%20b%202"]),
+        ("query", "tab_delimited", ["id=5", "id=3%094", "id=a%091%09b%092"]),
+        ("query", "pipe_delimited*", ["id=5", "id=3&id=4", "a=1&b=2"]),
+        ("query", "deep_object", ["id=5", "id%5B0%5D=3&id%5B1%5D=4", "id%5Ba%5D=1&id%5Bb%5D=2"]),
+        ("query", "json", ["id=5", "id=%5B3%2C4%5D", "id=%7B%22a%22%3A1%2C%22b%22%3A2%7D"]),
+        ("query_string", "form", ["5", "3,4", "a=1&b=2"]),
+        ("query_string", "json", ["5", "%5B3%2C4%5D", "%7B%22a%22%3A1%2C%22b%22%3A2%7D"]),
+        ("header", "simple", ["5", "3,4", "a,1,b,2"]),
+        ("header", "simple*", ["5", "3,4", "a=1,b=2"]),
+        ("header", "space_delimited", ["5", "3 4", "a 1 b 2"]),
+        ("header", "json", ["5", "[3,4]", r#"{"a":1,"b":2}"#]),
+        ("cookie", "form", ["id=5", "id=3,4", "id=a,1,b,2"]),
+        ("cookie", "cookie*", ["id=5", "id=3; id=4", "a=1; b=2"]),
+    ] {
+        let values = [json!(5), json!([3, 4]), json!({"a": 1, "b": 2})];
+        assert_eq!(values.map(|value| spell(place, style, value)), wanted, "{place} {style}");
+    }
+}
+
+#[test]
+fn awkward_values_keep_their_meaning() {
+    for (place, style, value, wanted) in [
+        ("path", "simple", json!("a/b c?d#e%41:é"), "a%2Fb%20c%3Fd%23e%2541%3A%C3%A9"),
+        ("path", "simple", json!("%2e%2e"), "%252e%252e"),
+        ("path", "simple", json!(["a,b", "..."]), "a%2Cb,..."),
+        ("path", "simple+", json!("a:b@c/d"), "a:b@c%2Fd"),
+        ("path", "matrix", json!(""), ";id"),
+        ("query", "form+", json!("a/b:c?&+#%41"), "id=a/b:c?%26%2B%23%2541"),
+        ("query", "form", json!(1e21), "id=1000000000000000000000"),
+        ("query", "form*", json!([1e-7, 2.0, null, false, ""]), "id=0.0000001&id=2&id=false&id="),
+        ("query", "form*", json!({"a": [1, 2], "b": {}}), "a=1&a=2&b=%7B%7D"),
+        ("query", "form*", json!([]), "nothing"),
+        ("query", "form", json!([]), "id="),
+        ("query", "form", json!(null), "nothing"),
+        ("query", "json", json!(null), "id=null"),
+        ("query", "deep_object", json!({"a": [{"b": 1}]}), "id%5Ba%5D%5B0%5D%5Bb%5D=1"),
+        ("header", "simple", json!("a b%é"), "a b%é"),
+        ("header", "json", json!("é🍐"), r#""\u00e9\ud83c\udf50""#),
+        ("cookie", "form", json!("a; b=c"), "id=a%3B%20b%3Dc"),
+        ("cookie", "cookie", json!("YQ=="), "id=YQ=="),
+    ] {
+        assert_eq!(spell(place, style, value), wanted);
+    }
+}
+
+#[test]
+fn values_that_would_change_the_request_are_refused_by_name() {
+    let paths = ["", ".", "..", "../admin", "a/./b", "a\\..", "..;x"]
+        .map(|text| ("path", "simple", json!(text)));
+    for (place, style, value) in paths.into_iter().chain([
+        ("path", "simple", json!([])),
+        ("path", "simple", json!(null)),
+        ("path", "label", json!("")),
+        ("path", "label", json!(".")),
+        ("header", "simple", json!("a\r\nX-Admin: 1")),
+        ("header", "simple", json!(["a\0"])),
+        ("cookie", "cookie", json!("a; admin=1")),
+        ("cookie", "cookie*", json!({"a=b": 1})),
+    ]) {
+        let said = spell(place, style, value);
+        assert!(said.starts_with("Invalid arguments. `id`"), "{said}");
+    }
+}
+
+#[test]
+fn templates_join_the_base_url() {
+    let parameters = json!([{"name": "a.b", "argument": "x", "in": "path", "style": "simple"}]);
+    for (base, path, wanted) in [
+        ("/v1/", "/p/{a.b}/{a.b}:run/", "/v1/p/1%262/1%262:run/"),
+        ("/v1?key=k", "/p?q={a.b}&flag#Action", "/v1/p?key=k&q=1%262&flag"),
+        ("/v1", "/", "/v1/"),
+        ("", "//elsewhere/{other} é", "//elsewhere/%7Bother%7D%20%C3%A9"),
+    ] {
+        let binding = json!({"method": "GET", "path": path, "parameters": parameters});
+        let base = format!("https://api.example{base}").parse().unwrap();
+        let arguments = json!({"x": "1&2"});
+        let request = encode(
+            &serde_json::from_value(binding).unwrap(),
+            arguments.as_object().unwrap(),
+            base,
+            None,
+        );
+        assert_eq!(request.unwrap().url.as_str(), format!("https://api.example{wanted}"));
+    }
+}
+
+#[test]
+fn a_spread_object_cannot_override_another_parameter() {
+    let parameter = |name| json!({"name": name, "in": "query", "style": "form", "explode": true});
+    let binding = json!({"parameters": [parameter("owner"), parameter("filter")]});
+    let refused = try_encode(binding, json!({"owner": "acme", "filter": {"owner": "other"}}), None);
+    assert!(refused.err().unwrap().message().contains("`filter.owner`"));
+}
+
+#[test]
+fn arguments_cannot_frame_the_message() {
+    let parameter = |name| json!({"name": name, "in": "header", "style": "simple"});
+    let binding = json!({"parameters": [parameter("Host"), parameter("Content-Length")]});
+    let request = try_encode(binding, json!({"Host": "other", "Content-Length": 1}), None);
+    assert!(request.unwrap().headers.is_empty());
+}
+
+#[test]
+fn bodies_follow_their_format() {
+    for (media_type, format, value, wanted) in [
+        ("application/json", "json", json!(null), "null"),
+        ("application/json", "json", json!({"b": 5.0, "a": []}), r#"{"b":5,"a":[]}"#),
+        ("application/x-ndjson", "json_lines", json!([{"a": 1}, null]), r#"{"a":1}\nnull\n"#),
+        ("application/json-seq", "json_lines", json!([1]), r"\x1e1\n"),
+        ("text/plain", "text", json!("a \"b\""), "a \"b\""),
+        ("text/plain; charset=iso-8859-1", "text", json!("é"), r"\xe9"),
+        ("image/png", "binary", json!({"base64": "/wA="}), r"\xff\x00"),
+        ("image/png", "binary", json!({"base64": "data:image/png;base64,_w\nA"}), r"\xff\x00"),
+        ("image/png", "binary", json!({"base64": ""}), ""),
+    ] {
+        let sent = send(json!({"media_type": media_type, "format": format}), value, None).unwrap();
+        assert_eq!(sent, (media_type.into(), wanted.into()));
+    }
+    let text = json!({"media_type": "text/plain", "format": "text"});
+    assert_eq!(send(text, json!("é"), None).unwrap().0, "text/plain; charset=utf-8");
+    let file = json!({"base64": "", "content_type": "image/gif"});
+    assert_eq!(send(binary(), file, None).unwrap().0, "image/gif");
+}
+
+#[test]
+fn form_fields_follow_their_encoding() {
+    let fields = json!({"c": {"style": "form"}, "d": {"style": "deep_object"}, "j": {"media_type": "application/json"}});
+    let body = json!({"media_type": "a/b", "format": "form", "fields": fields});
+    let value =
+        json!({"a": [1, "+ "], "b": {}, "c": [1, 2], "d": {"e": [true]}, "j": "x", "n": null});
+    assert_eq!(
+        send(body, value, None).unwrap().1,
+        "a=1&a=%2B%20&b=%7B%7D&c=1,2&d%5Be%5D%5B0%5D=true&j=%22x%22"
+    );
+}
+
+#[test]
+fn multipart_has_a_part_for_each_item() {
+    let fields =
+        json!({"f": {"file": true, "media_type": "text/csv"}, "s": {"style": "pipe_delimited"}});
+    let body =
+        json!({"media_type": "multipart/form-data", "format": "multipart", "fields": fields});
+    let value = json!({"f": [{"base64": "MQ=="}], "o": {"a": 1}, "s": ["a b", 2]});
+    let (label, sent) = send(body, value, None).unwrap();
+    let wanted = [
+        r#"--B\r\nContent-Disposition: form-data; name="f"; filename="f"\r\n"#,
+        r#"Content-Type: text/csv\r\n\r\n1\r\n"#,
+        r#"--B\r\nContent-Disposition: form-data; name="o"\r\n"#,
+        r#"Content-Type: application/json\r\n\r\n{"a":1}\r\n"#,
+        r#"--B\r\nContent-Disposition: form-data; name="s"\r\n\r\na b|2\r\n--B--\r\n"#,
+    ];
+    assert_eq!(
+        sent.replace(label.strip_prefix("multipart/form-data; boundary=").unwrap(), "B"),
+        wanted.concat()
+    );
+}
+
+#[test]
+fn a_faulty_file_is_refused_by_its_field() {
+    for (file, field) in [
+        (json!({}), "base64"),
+        (json!({"base64": "not base64!"}), "base64"),
+        (json!({"base64": "MQ==", "path": "a"}), "path"),
+        (json!({"path": "a"}), "path"),
+        (json!({"base64": "", "content_type": "a/b\r\nX: 1"}), "content_type"),
+    ] {
+        assert!(
+            send(binary(), file, None).unwrap_err().message().contains(&format!("`body.{field}`"))
+        );
+    }
+}
+
+#[test]
+fn a_path_stays_inside_the_upload_folder() {
+    let root = tempfile::tempdir().unwrap();
+    let (inside, outside) = (root.path().join("up/note"), root.path().join("up-private"));
+    std::fs::create_dir(root.path().join("up")).unwrap();
+    std::fs::write(&inside, "mine").unwrap();
+    std::fs::write(&outside, "not mine").unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(&outside, root.path().join("up/link")).unwrap();
+    let folder = UploadFolder::new(&root.path().join("up")).unwrap();
+    let read = |path: &str| send(binary(), json!({"path": path}), Some(&folder));
+
+    for path in ["note", "./note", inside.to_str().unwrap()] {
+        assert_eq!(read(path).unwrap().1, "mine");
+    }
+    let absent = read("absent").unwrap_err().to_json();
+    for path in ["../up-private", outside.to_str().unwrap(), "link", ".", "a\0b"] {
+        assert_eq!(read(path).unwrap_err().to_json(), absent);
+    }
+    std::fs::File::create(&inside).unwrap().set_len(101 << 20).unwrap();
+    assert_eq!(read("note").unwrap_err().code(), crate::ErrorCode::TooLarge);
+}
