@@ -62,33 +62,15 @@ fn the_laws_hold_for_seeded_cases() {
 }
 
 #[test]
-fn every_style_spells_scalars_arrays_and_objects() {
-    for (place, style, wanted) in [
-        ("path", "simple", ["5", "3,4", "a,1,b,2"]),
-        ("path", "simple*", ["5", "3,4", "a=1,b=2"]),
-        ("path", "label", [".5", ".3,4", ".a,1,b,2"]),
-        ("path", "label*", [".5", ".3.4", ".a=1.b=2"]),
-        ("path", "matrix", [";id=5", ";id=3,4", ";id=a,1,b,2"]),
-        ("path", "matrix*", [";id=5", ";id=3;id=4", ";a=1;b=2"]),
-        ("path", "pipe_delimited", ["5", "3%7C4", "a%7C1%7Cb%7C2"]),
-        ("query", "form", ["id=5", "id=3,4", "id=a,1,b,2"]),
-        ("query", "form*", ["id=5", "id=3&id=4", "a=1&b=2"]),
-        ("query", "space_delimited", ["id=5", "id=3%204", "id=a%201%20b%202"]),
-        ("query", "tab_delimited", ["id=5", "id=3%094", "id=a%091%09b%092"]),
-        ("query", "pipe_delimited*", ["id=5", "id=3&id=4", "a=1&b=2"]),
-        ("query", "deep_object", ["id=5", "id%5B0%5D=3&id%5B1%5D=4", "id%5Ba%5D=1&id%5Bb%5D=2"]),
-        ("query", "json", ["id=5", "id=%5B3%2C4%5D", "id=%7B%22a%22%3A1%2C%22b%22%3A2%7D"]),
-        ("query_string", "form", ["5", "3,4", "a=1&b=2"]),
-        ("query_string", "json", ["5", "%5B3%2C4%5D", "%7B%22a%22%3A1%2C%22b%22%3A2%7D"]),
-        ("header", "simple", ["5", "3,4", "a,1,b,2"]),
-        ("header", "simple*", ["5", "3,4", "a=1,b=2"]),
-        ("header", "space_delimited", ["5", "3 4", "a 1 b 2"]),
-        ("header", "json", ["5", "[3,4]", r#"{"a":1,"b":2}"#]),
-        ("cookie", "form", ["id=5", "id=3,4", "id=a,1,b,2"]),
-        ("cookie", "cookie*", ["id=5", "id=3; id=4", "a=1; b=2"]),
-    ] {
+fn every_style_is_spelled_as_the_manual_shows() {
+    let manual = crate::backend::tests::manual("requests.md");
+    let rows = manual.lines().skip_while(|line| !line.starts_with("| In |")).skip(2);
+    let rows: Vec<_> = rows.take_while(|line| !line.is_empty()).collect();
+    assert_eq!(rows.len(), 19);
+    for row in rows {
+        let cells: Vec<_> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
         let values = [json!(5), json!([3, 4]), json!({"a": 1, "b": 2})];
-        assert_eq!(values.map(|value| spell(place, style, value)), wanted, "{place} {style}");
+        assert_eq!(values.map(|value| spell(cells[1], cells[2], value)), cells[3..6], "{row}");
     }
 }
 
@@ -100,6 +82,11 @@ fn awkward_values_keep_their_meaning() {
         ("path", "simple", json!(["a,b", "..."]), "a%2Cb,..."),
         ("path", "simple+", json!("a:b@c/d"), "a:b@c%2Fd"),
         ("path", "matrix", json!(""), ";id"),
+        ("path", "pipe_delimited", json!([3, 4]), "3%7C4"),
+        ("query", "pipe_delimited*", json!([3, 4]), "id=3&id=4"),
+        ("query", "deep_object", json!({"": [1]}), "id%5B%5D%5B0%5D=1"),
+        ("query_string", "json", json!([3, 4]), "%5B3%2C4%5D"),
+        ("header", "space_delimited", json!([3, 4]), "3 4"),
         ("query", "form+", json!("a/b:c?&+#%41"), "id=a/b:c?%26%2B%23%2541"),
         ("query", "form", json!(1e21), "id=1000000000000000000000"),
         ("query", "form*", json!([1e-7, 2.0, null, false, ""]), "id=0.0000001&id=2&id=false&id="),

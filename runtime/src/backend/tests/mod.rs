@@ -44,6 +44,10 @@ fn catalog(schemes: Value, security: Value) -> Catalog {
     }
 }
 
+pub(super) fn manual(page: &str) -> String {
+    std::fs::read_to_string(format!("{}/../docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 fn options() -> BackendOptions {
     BackendOptions::default()
 }
