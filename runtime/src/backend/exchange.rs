@@ -22,7 +22,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
 
 /// The standard header, which counts wherever a description declares it and the caller fills it.
-const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+const IDEMPOTENCY_KEY: &str = "idempotency-key";
 
 const OUTCOME_UNKNOWN: &str = "The outcome is unknown: the backend may have carried out the \
     request. Check whether it did before calling again.";
@@ -62,6 +62,18 @@ impl Backend {
         call.scope.timing.add_backend(started.elapsed());
         outcome
     }
+
+    /// Says whether a write has an idempotency key, after adding one if the operator asks for that.
+    fn ensure_key(&self, request: &mut Request) -> Result<bool> {
+        let is_filled = |key: Option<&HeaderValue>| key.is_some_and(|key| !key.is_empty());
+        let Some(name) = &self.idempotency_header else {
+            return Ok(is_filled(request.headers.get(IDEMPOTENCY_KEY)));
+        };
+        if !is_filled(request.headers.get(name)) {
+            request.headers.insert(name, random_key()?);
+        }
+        Ok(true)
+    }
 }
 
 impl Call<'_> {
@@ -77,15 +89,7 @@ impl<'a> Exchange<'a> {
                 request.headers.insert(name, value);
             }
         }
-        let mut repeatable = call.is_idempotent();
-        if !repeatable {
-            let header = backend.idempotency_header.as_ref();
-            if let Some(name) = header.filter(|name| !request.headers.contains_key(*name)) {
-                request.headers.insert(name, random_key()?);
-            }
-            let key = request.headers.get(header.unwrap_or(&IDEMPOTENCY_KEY.clone()));
-            repeatable = key.is_some_and(|key| !key.is_empty());
-        }
+        let repeatable = call.is_idempotent() || backend.ensure_key(&mut request)?;
         let credentials = backend.credentials.plan(call.operation, call.scope.token);
         if credentials.holds_secrets() {
             backend.clients.check_private(&request.url)?;
@@ -222,7 +226,7 @@ impl<'a> Exchange<'a> {
             };
             let limit = self.backend.limits.bytes;
             let message = format!(
-                "The reply is over the limit of {limit} bytes (`max_reply_bytes`). {next_step}."
+                "The reply is over the limit of {limit} bytes (`max_reply_size`). {next_step}."
             );
             return Err(Error::new(ErrorCode::TooLarge, message).with_status(reply.status.as_u16()));
         }

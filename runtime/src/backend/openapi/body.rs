@@ -119,6 +119,7 @@ fn fields<'a>(
 ) -> Result<impl Iterator<Item = (&'a str, Option<&'a Field>, &'a Value)>> {
     let members =
         value.as_object().ok_or_else(|| Error::invalid_argument("body", "must be an object"))?;
+    style::check_size("body", value)?;
     Ok(members.iter().map(|(name, member)| {
         (name.as_str(), body.fields.get(name).or_else(|| body.fields.get("*")), member)
     }))

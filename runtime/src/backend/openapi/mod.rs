@@ -55,6 +55,9 @@ fn encode(
     uploads: Option<&UploadFolder>,
 ) -> Result<Request> {
     let method = binding.method.parse().map_err(|_| unusable("method", &binding.method))?;
+    for (parameter, value) in given(binding, arguments) {
+        style::check_size(parameter.argument(), value)?;
+    }
     let mut request = Request::new(method, target::url(binding, arguments, base)?);
     if let Some(accept) = binding.accept.as_deref().and_then(|accept| accept.try_into().ok()) {
         request.headers.insert(ACCEPT, accept);

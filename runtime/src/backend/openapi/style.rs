@@ -8,6 +8,9 @@ use serde_json::Value;
 
 use crate::backend::json;
 use crate::backend::request::COMPONENT;
+use crate::{Error, ErrorCode, Result};
+
+const MAX_NAME_BYTES: usize = 16 << 20;
 
 /// The reserved characters that mean nothing in a path segment or a query stay as they are.
 const RESERVED_IN_PATH: &AsciiSet = &COMPONENT
@@ -158,6 +161,25 @@ impl<'a> Writer<'a> {
         };
         utf8_percent_encode(text, set).into()
     }
+}
+
+/// Refuses a value whose keys would swell the request: outside JSON, each is written again for
+/// every item under it, so a long key over a long array multiplies.
+pub(super) fn check_size(argument: &str, value: &Value) -> Result<()> {
+    fn name_bytes(value: &Value, name: usize) -> usize {
+        let items = value.as_array().into_iter().flatten().map(|item| (0, item));
+        let members = value.as_object().into_iter().flatten().map(|(key, one)| (key.len(), one));
+        let below = items.chain(members).map(|(key, one)| name_bytes(one, name + key + "[]".len()));
+        below.fold(name, usize::saturating_add)
+    }
+    if name_bytes(value, argument.len()) <= MAX_NAME_BYTES {
+        return Ok(());
+    }
+    let limit = MAX_NAME_BYTES >> 20;
+    let message = format!(
+        "The field names of `{argument}` would take over {limit} MiB. Send less in one call."
+    );
+    Err(Error::new(ErrorCode::TooLarge, message))
 }
 
 /// A string as it is, a number in plain digits, and what a style cannot spell as JSON.

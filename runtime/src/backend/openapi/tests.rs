@@ -155,6 +155,16 @@ fn a_spread_object_cannot_override_another_parameter() {
 }
 
 #[test]
+fn a_long_key_over_a_long_array_is_refused() {
+    let value = json!({"k".repeat(100_000): vec![0; 100_000]});
+    assert!(spell("query", "deep_object", value.clone()).contains("over 16 MiB"));
+    for format in ["form", "multipart"] {
+        let refused = send(json!({"media_type": "a/b", "format": format}), value.clone(), None);
+        assert_eq!(refused.unwrap_err().code(), crate::ErrorCode::TooLarge);
+    }
+}
+
+#[test]
 fn arguments_cannot_frame_the_message() {
     let parameter = |name| json!({"name": name, "in": "header", "style": "simple"});
     let binding = json!({"parameters": [parameter("Host"), parameter("Content-Length")]});

@@ -90,6 +90,18 @@ async fn a_write_that_was_never_sent_is_retried() {
 }
 
 #[tokio::test]
+async fn an_overlong_url_is_refused_unsent() {
+    let server = Server::always(ok()).await;
+    let operation = operation_with(
+        "POST",
+        json!({"parameters": [{"name": "q", "in": "query", "style": "form"}]}),
+    );
+    let outcome =
+        Caller::new(&server, options()).call(&operation, json!({"q": "a".repeat(70_000)})).await;
+    assert_eq!((outcome.unwrap_err().code(), server.seen().len()), (ErrorCode::TooLarge, 0));
+}
+
+#[tokio::test]
 async fn an_idempotency_key_makes_a_write_repeatable() {
     let server = Server::in_turn(vec![vec![Step::Close], answer(502, &[], ""), ok()]).await;
     let caller = Caller::new(&server, options().idempotency_header("X-Once"));
