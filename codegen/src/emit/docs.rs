@@ -209,6 +209,9 @@ fn wrapped(marker: &str, text: &str) -> Vec<String> {
         let is_emphasis = word.starts_with(['*', '_']) && word.contains(char::is_alphanumeric);
         word.starts_with(['-', '+', '*', '_', '>', '#', '=', '~', '|', ':']) && !is_emphasis
             || is_ordinal(word)
+            // These are unescaped only inside a code span, which does not protect a line's start.
+            || word.starts_with("[^")
+            || word.starts_with('<') && address(word).is_none()
     };
     let mut lines = Vec::new();
     let mut line = marker.to_owned();
@@ -285,6 +288,7 @@ mod tests {
             ")",
             "\\",
             "<p>",
+            " <script>",
             "</code>",
             "é",
             "word ",
@@ -304,7 +308,8 @@ mod tests {
                     None => {
                         let text =
                             text.strip_prefix(list_marker(text).unwrap_or_default()).unwrap();
-                        let opens = ["```", "~~~", ">", " "].iter().any(|m| text.starts_with(m));
+                        let opens =
+                            ["```", "~~~", ">", " ", "<script"].iter().any(|m| text.starts_with(m));
                         assert!(!opens && !line.starts_with("     "), "{line:?} from {markdown:?}");
                     }
                 }

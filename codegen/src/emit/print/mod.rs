@@ -54,12 +54,11 @@ impl<'a> Printer<'a> {
             quote!(pub mod #name;)
         });
         let (docs, allowed) = (self.crate_docs(), allowed_lints());
+        // Otherwise `cargo fmt` and the next pull would keep undoing each other's work.
+        let unformatted = quote!(#![cfg_attr(rustfmt, rustfmt::skip)]);
         let root = [
             render(quote!(#(#![doc = #docs])*)),
-            render(quote! {
-                #![cfg_attr(rustfmt, rustfmt::skip)]
-                #![allow(#allowed)]
-            }),
+            render(quote!(#unformatted #![allow(#allowed)])),
             render(declarations.collect()),
             render(quote!(
                 use mcpgen_runtime::Api;
@@ -68,7 +67,8 @@ impl<'a> Printer<'a> {
         ];
         let modules = self.modules().map(|(index, module)| {
             let docs = self.module_docs(index);
-            (module.name.as_str(), vec![render(quote!(#(#![doc = #docs])*)), self.module(index)])
+            let docs = render(quote!(#(#![doc = #docs])*));
+            (module.name.as_str(), vec![docs, render(unformatted.clone()), self.module(index)])
         });
         let files = [("mod", root.to_vec())].into_iter().chain(modules);
         files.map(|(name, parts)| (format!("{name}.rs"), with_header(parts))).collect()
