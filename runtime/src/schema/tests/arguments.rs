@@ -29,6 +29,25 @@ fn pets() -> Value {
 }
 
 #[test]
+fn the_examples_in_the_manual_hold() {
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/arguments.md");
+    let page = std::fs::read_to_string(page).unwrap();
+    let schema = page.split("```").nth(1).unwrap().trim_start_matches("json");
+    let tool = document(serde_json::from_str(schema).unwrap(), json!({}));
+    let rows: Vec<_> = page.lines().filter(|line| line.starts_with("| `{")).collect();
+    assert_eq!(rows.len(), 6);
+    for row in rows {
+        let cells: Vec<_> =
+            row.split('|').map(|cell| cell.trim().trim_matches('`').trim()).collect();
+        let outcome = prepare(&tool, serde_json::from_str(cells[1]).unwrap());
+        assert_eq!(
+            outcome.map_or_else(|issues| issues.concat(), |sent| sent.to_string()),
+            cells[2]
+        );
+    }
+}
+
+#[test]
 fn null_means_omitted_only_on_an_optional_field_that_does_not_allow_it() {
     let schema = json!({"type": "array", "items": {
         "type": "object",
