@@ -16,7 +16,8 @@ const REFERENCE_PREFIX: &str = "#/definitions/";
 ///   used: real alternatives overlap, and the backend is the judge of that.
 /// - `allOf` is merged away. It remains only where merging failed, and then only to be validated.
 /// - A node with `properties` or `items` states its `type`. One allowed value is a one-item `enum`.
-/// - `required` lists no `readOnly` or `writeOnly` property, so one schema serves both directions.
+/// - `required` is what a request needs: it lists no `readOnly` property. A `writeOnly` property
+///   that it lists is absent from results all the same.
 /// - Subschemas are objects, except `false` for `additionalProperties`, for `items` after
 ///   `prefixItems`, and for a property that must be absent.
 /// - Every `pattern` compiles, and at most one short example stands in `examples`.
@@ -33,6 +34,11 @@ impl Schema {
     /// Parses the schema. This fails only for one nested deeper than any source writes.
     pub fn parse(&self) -> serde_json::Result<Value> {
         serde_json::from_str(self.0.get())
+    }
+
+    /// The length of its text, in bytes.
+    pub fn size(&self) -> usize {
+        self.0.get().len()
     }
 
     /// The schema that refers to a definition.

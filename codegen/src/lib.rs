@@ -2,6 +2,8 @@
 
 #[doc(hidden)]
 pub mod emit;
+#[doc(hidden)]
+pub mod source;
 mod warning;
 
 #[doc(hidden)]

@@ -1,0 +1,107 @@
+//! Why a pull failed.
+
+use std::{fmt, io};
+
+use mcpgen_catalog::LockError;
+use reqwest::StatusCode;
+
+use super::limits::Limit;
+use crate::warning::Printable;
+
+/// A failed pull. Its text names the place, the cause and the next step, and holds no credential.
+#[derive(Debug)]
+pub struct PullError {
+    place: String,
+    pub(super) problem: Problem,
+    /// The other addresses that were tried.
+    pub(super) tried: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Problem {
+    #[error("cannot read the file: {0}; check the path")]
+    File(io::Error),
+    #[error("{0}")]
+    Setting(String),
+    #[error("cannot be reached: {0}; check the address and that the server is running")]
+    Unreachable(String),
+    #[error(
+        "no secure connection: {0}; for a private CA or a client certificate, set it in mcpgen.toml"
+    )]
+    Tls(String),
+    #[error("the server answered {0}; {advice}", advice = advice(*.0))]
+    Status(StatusCode),
+    #[error("{0}; give the description's final URL")]
+    Redirect(&'static str),
+    #[error("not valid {format} at line {line}, column {column}: {cause}; fix it and try again")]
+    Syntax { format: &'static str, line: usize, column: usize, cause: String },
+    #[error("{0}")]
+    Limit(Limit),
+    #[error("it is empty; give an OpenAPI or Swagger description, as JSON or YAML")]
+    Empty,
+    #[error(
+        "this is an HTML page, not an API description; give the URL of the JSON or YAML itself, \
+         and if that is behind a login, set MCPGEN_PULL_TOKEN"
+    )]
+    WebPage,
+    #[error(
+        "not an API description: it has no `openapi` or `swagger` key at its top; \
+         give an OpenAPI 3 or Swagger 2 document"
+    )]
+    NotADescription,
+    #[error("version {0} is not supported; convert it to Swagger 2.0 or OpenAPI 3.0 to 3.2")]
+    Version(String),
+    #[error("{0}")]
+    Lock(LockError),
+}
+
+fn advice(status: StatusCode) -> &'static str {
+    match status.as_u16() {
+        401 | 403 => "set MCPGEN_PULL_TOKEN or MCPGEN_TOKEN to a credential that may read it",
+        _ if is_temporary(status) => "try again later",
+        _ => "check the description's URL",
+    }
+}
+
+fn is_temporary(status: StatusCode) -> bool {
+    status.is_server_error() || matches!(status.as_u16(), 408 | 429)
+}
+
+impl Problem {
+    pub(super) fn at(self, place: impl Into<String>) -> PullError {
+        PullError { place: place.into(), problem: self, tried: Vec::new() }
+    }
+}
+
+impl From<Limit> for Problem {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
+}
+
+impl PullError {
+    /// Whether the server is down or busy, so that an earlier pull's lock is the best there is.
+    pub fn is_unreachable(&self) -> bool {
+        match self.problem {
+            Problem::Unreachable(_) => true,
+            Problem::Status(status) => is_temporary(status),
+            _ => false,
+        }
+    }
+
+    pub(super) fn wants_credentials(&self) -> bool {
+        matches!(self.problem, Problem::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN))
+    }
+}
+
+impl fmt::Display for PullError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", Printable(&self.place), Printable(&self.problem.to_string()))?;
+        if !self.tried.is_empty() {
+            write!(f, " (also tried {})", Printable(&self.tried.join(", ")))?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for PullError {}

@@ -1,0 +1,79 @@
+//! How large a description may be. The limits hold for all of its files together.
+
+use std::cell::Cell;
+
+const MIB: usize = 1 << 20;
+
+pub(super) const MAX_BYTES: usize = 160 * MIB;
+pub(super) const MAX_DEPTH: usize = 250;
+pub(super) const MAX_FILES: usize = 10_000;
+pub(super) const MAX_OPERATIONS: usize = 100_000;
+const MAX_PARSED: usize = 600 * MIB;
+const MAX_ALIASED: usize = 128 * MIB;
+const MAX_EXPANDED: usize = 256 * MIB;
+
+/// What a parsed value takes besides its text: its slot in a map, and the allocator's share.
+pub(super) const VALUE_BYTES: usize = 176;
+
+/// A limit that was passed.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+pub(super) enum Limit {
+    #[error("larger than the limit of {} MiB; split the description", MAX_BYTES / MIB)]
+    Bytes,
+    #[error("nested deeper than the limit of {MAX_DEPTH} levels; move inner schemas behind `$ref`")]
+    Depth,
+    #[error("refers to more than the limit of {MAX_FILES} files; bundle them")]
+    Files,
+    #[error("has more than the limit of {MAX_OPERATIONS} operations; split the description")]
+    Operations,
+    #[error("takes more than the limit of {} MiB once parsed; split the description", MAX_PARSED / MIB)]
+    Parsed,
+    #[error("its YAML aliases expand past the limit of {} MiB; use `$ref` instead", MAX_ALIASED / MIB)]
+    Aliases,
+    #[error("its references expand past the limit of {} MiB; split the description", MAX_EXPANDED / MIB)]
+    Expansion,
+}
+
+/// What is left of one limit.
+pub(super) struct Allowance {
+    left: Cell<usize>,
+    limit: Limit,
+}
+
+impl Allowance {
+    fn new(amount: usize, limit: Limit) -> Self {
+        Self { left: Cell::new(amount), limit }
+    }
+
+    /// For what lowering visits and writes.
+    pub(super) fn expansion() -> Self {
+        Self::new(MAX_EXPANDED, Limit::Expansion)
+    }
+
+    pub(super) fn left(&self) -> usize {
+        self.left.get()
+    }
+
+    pub(super) fn spend(&self, amount: usize) -> Result<(), Limit> {
+        let left = self.left().checked_sub(amount);
+        self.left.set(left.unwrap_or(0));
+        left.map(drop).ok_or(self.limit)
+    }
+}
+
+/// What is left for reading and parsing.
+pub(super) struct Budget {
+    pub(super) bytes: Allowance,
+    pub(super) parsed: Allowance,
+    pub(super) aliased: Allowance,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            bytes: Allowance::new(MAX_BYTES, Limit::Bytes),
+            parsed: Allowance::new(MAX_PARSED, Limit::Parsed),
+            aliased: Allowance::new(MAX_ALIASED, Limit::Aliases),
+        }
+    }
+}

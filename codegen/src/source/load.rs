@@ -1,0 +1,105 @@
+//! Reads documents from files and servers, and decides which a reference may reach.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use mcpgen_config::decode_text;
+use url::Url;
+
+use super::error::{Problem, PullError};
+use super::fetch::{Fetcher, Page, without_secrets};
+use super::limits::{Budget, Limit};
+use super::parse::parse;
+use super::site::Document;
+use super::{Origin, Pull, discover};
+
+pub(super) struct Loader<'a> {
+    pull: &'a Pull,
+    fetcher: Fetcher<'a>,
+    budget: Budget,
+    files: RefCell<Vec<PathBuf>>,
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(pull: &'a Pull) -> Result<Self, PullError> {
+        let fetcher = Fetcher::new(pull)?;
+        Ok(Self { pull, fetcher, budget: Budget::default(), files: RefCell::default() })
+    }
+
+    pub(super) fn root(&self) -> Result<Document, PullError> {
+        match &self.pull.origin {
+            Origin::File(path) => self.read(path),
+            Origin::Url(url) => discover::find(self, &super::fetch::parse_url(url)?),
+        }
+    }
+
+    /// Checks that a document at `referrer` may refer to `url`.
+    pub(super) fn permit(&self, url: &Url, referrer: &Url, root: &Document) -> Result<(), String> {
+        let is_at_home = root.remote_url().is_some_and(|home| home.origin() == url.origin());
+        let refusal = match url.scheme() {
+            "file" if referrer.scheme() != "file" => "a remote description never reads local files",
+            "file" if url.host() != referrer.host() => "it names a file on another machine",
+            "file" => return Ok(()),
+            "http" | "https" if is_at_home || self.pull.allow_remote_refs => return Ok(()),
+            "http" | "https" => "it is on another origin; set `allow_remote_refs` to fetch it",
+            _ => "only files, http and https are read",
+        };
+        Err(refusal.into())
+    }
+
+    /// Loads the target of a permitted reference.
+    pub(super) fn load(&self, url: &Url) -> Result<Document, PullError> {
+        if url.scheme() != "file" {
+            return self.parse_page(&self.fetch(url)?);
+        }
+        // A device or a pipe could block for ever.
+        match url.to_file_path() {
+            Ok(path) if path.is_file() => self.read(&path),
+            _ => Err(Problem::File(io::ErrorKind::NotFound.into()).at(url.path())),
+        }
+    }
+
+    pub(super) fn fetch(&self, url: &Url) -> Result<Page, PullError> {
+        self.pull.step(&format!("Fetching {}", without_secrets(url)));
+        self.fetcher.get(url, self.budget.bytes.left())
+    }
+
+    pub(super) fn parse_page(&self, page: &Page) -> Result<Document, PullError> {
+        let name = without_secrets(&page.url);
+        let parsed = parse(&page.text, &self.budget).map_err(|problem| problem.at(&name))?;
+        Ok(Document::new(parsed, name, Some(page.url.clone())))
+    }
+
+    fn read(&self, path: &Path) -> Result<Document, PullError> {
+        let name = path.display().to_string();
+        let parsed = read_file(path, self.budget.bytes.left())
+            .and_then(|bytes| parse(&decode_text(bytes), &self.budget))
+            .map_err(|problem| problem.at(&name))?;
+        self.files.borrow_mut().push(path.to_owned());
+        let url = std::path::absolute(path).ok().and_then(|path| Url::from_file_path(path).ok());
+        // Parsing it again removes `..`, so that a reference back to this file finds it.
+        Ok(Document::new(parsed, name, url.and_then(|url| Url::parse(url.as_str()).ok())))
+    }
+
+    /// Whether the server took a user and a password.
+    pub(super) fn used_basic(&self) -> bool {
+        self.fetcher.used_basic()
+    }
+
+    pub(super) fn into_files(self) -> Vec<PathBuf> {
+        self.files.into_inner()
+    }
+}
+
+fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, Problem> {
+    let file = File::open(path).map_err(Problem::File)?;
+    let size = file.metadata().map_err(Problem::File)?.len();
+    if size > limit as u64 {
+        return Err(Limit::Bytes.into());
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(Problem::File)?;
+    Ok(bytes)
+}

@@ -1,0 +1,151 @@
+//! From a backend's description to its [`Catalog`].
+//!
+//! This level finds and parses documents. Each kind of description is a folder that lowers them,
+//! with the shared help of `documents`, `schema` and `names`.
+
+mod discover;
+mod documents;
+mod error;
+mod fetch;
+mod limits;
+mod load;
+mod names;
+mod openapi;
+mod parse;
+mod schema;
+mod site;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use mcpgen_catalog::{Catalog, SecurityScheme};
+use serde_json::Value;
+
+use self::documents::{Documents, Shelf};
+use self::error::Problem;
+pub use self::error::PullError;
+use self::load::Loader;
+use self::names::Naming;
+use self::site::Document;
+use crate::Warning;
+
+/// Where a description is.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Origin {
+    /// A local file.
+    File(PathBuf),
+    /// The description's URL, or that of a site that has it in one of the usual places.
+    Url(String),
+}
+
+/// A request to read a description. It is not `Debug`, since it holds credentials.
+pub struct Pull {
+    /// Where the description is.
+    pub origin: Origin,
+    /// Sent as a bearer token, or as it is if it starts with a scheme word.
+    pub token: Option<String>,
+    /// Sent, like every credential, to the description's origin only.
+    pub headers: Vec<(String, String)>,
+    /// Certificates to trust besides the system's.
+    pub ca_pem: Option<Vec<u8>>,
+    /// A client certificate with its key.
+    pub identity_pem: Option<Vec<u8>>,
+    /// Whether references may be fetched from other origins.
+    pub allow_remote_refs: bool,
+    /// The longest tool name, between 16 and 64.
+    pub max_name_length: usize,
+    /// The last pull's catalog, whose tool names are kept.
+    pub previous: Option<Catalog>,
+    /// Told of each step as it starts.
+    pub on_step: Option<OnStep>,
+}
+
+type OnStep = Box<dyn Fn(&str)>;
+
+/// A description, lowered.
+#[derive(Debug)]
+pub struct Pulled {
+    /// What the backend offers.
+    pub catalog: Catalog,
+    /// What was repaired or left out.
+    pub warnings: Vec<Warning>,
+    /// The local files that were read.
+    pub files: Vec<PathBuf>,
+    /// Where the description was found, without credentials.
+    pub url: Option<String>,
+}
+
+impl Pull {
+    /// A pull with no credentials and the default settings.
+    pub fn new(origin: Origin) -> Self {
+        Self {
+            origin,
+            token: None,
+            headers: Vec::new(),
+            ca_pem: None,
+            identity_pem: None,
+            allow_remote_refs: false,
+            max_name_length: names::MAX_LENGTH,
+            previous: None,
+            on_step: None,
+        }
+    }
+
+    /// Reads and lowers the description. This blocks, so it must not run on an async runtime.
+    pub fn run(&self) -> Result<Pulled, PullError> {
+        let loader = Loader::new(self)?;
+        let root = loader.root()?;
+        let url = root.remote_url().map(fetch::without_secrets);
+        self.step("Reading the operations");
+        let naming = Naming::new(self.max_name_length, self.previous.as_ref());
+        let mut pulled = lower(root, Some(&loader), &naming)?;
+        if loader.used_basic() && pulled.catalog.security_schemes.is_empty() {
+            pulled.catalog.security_schemes.insert("basic".into(), SecurityScheme::Basic);
+            pulled.catalog.security = Some(vec![[("basic".into(), Vec::new())].into()]);
+        }
+        Ok(Pulled { url, files: loader.into_files(), ..pulled })
+    }
+
+    fn step(&self, step: &str) {
+        if let Some(on_step) = &self.on_step {
+            on_step(step);
+        }
+    }
+}
+
+/// Lowers a description that is all in one text, with no I/O.
+pub fn lower_text(text: &str) -> Result<Pulled, PullError> {
+    const NAME: &str = "the description";
+    let parsed = parse::parse(text, &limits::Budget::default()).map_err(|p| p.at(NAME))?;
+    lower(Document::new(parsed, NAME.into(), None), None, &Naming::new(names::MAX_LENGTH, None))
+}
+
+/// The kinds of document that can be lowered.
+enum Kind {
+    Lock,
+    OpenApi,
+}
+
+impl Kind {
+    fn of(document: &Value) -> Option<Self> {
+        if document.get("mcpgen_lock").is_some() {
+            Some(Self::Lock)
+        } else {
+            openapi::recognizes(document).then_some(Self::OpenApi)
+        }
+    }
+}
+
+fn lower(root: Document, loader: Option<&Loader>, naming: &Naming) -> Result<Pulled, PullError> {
+    let shelf = Shelf::new();
+    let documents = Documents::new(&shelf, &root, loader);
+    let catalog = match Kind::of(&root.value) {
+        Some(Kind::Lock) => Catalog::from_lock(&root.value.to_string()).map_err(Problem::Lock),
+        Some(Kind::OpenApi) => openapi::lower(&documents, naming),
+        None => Err(Problem::NotADescription),
+    };
+    let warnings = documents.finish()?;
+    let catalog = catalog.map_err(|problem| problem.at(&root.name))?;
+    Ok(Pulled { catalog, warnings, files: Vec::new(), url: None })
+}

@@ -1,0 +1,147 @@
+//! Tool names: short, safe for every client, and the same from one pull to the next.
+
+use std::collections::{HashMap, HashSet};
+
+use mcpgen_catalog::Catalog;
+
+pub(super) const MAX_LENGTH: usize = 64;
+/// Leaves room for a word beside a digest.
+const MIN_LENGTH: usize = 16;
+
+/// An operation that needs a name.
+pub(super) struct Unnamed<'a> {
+    /// The backend's own name for it, if it has one.
+    pub(super) id: Option<&'a str>,
+    /// As [`mcpgen_catalog::Binding::address`] gives it.
+    pub(super) address: &'a str,
+}
+
+impl Unnamed<'_> {
+    /// The name that it gets if nothing is in the way.
+    pub(super) fn natural_name(&self) -> String {
+        let from_id = self.id.map(snake_case).filter(|name| !name.is_empty());
+        from_id.unwrap_or_else(|| snake_case(self.address))
+    }
+}
+
+pub(super) struct Naming {
+    max_length: usize,
+    /// By address.
+    previous: HashMap<String, String>,
+}
+
+impl Naming {
+    pub(super) fn new(max_length: usize, previous: Option<&Catalog>) -> Self {
+        let max_length = max_length.clamp(MIN_LENGTH, MAX_LENGTH);
+        let is_usable = |name: &str| {
+            (1..=max_length).contains(&name.len())
+                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+        };
+        let operations = previous.into_iter().flat_map(|catalog| &catalog.operations);
+        let previous = operations
+            .filter(|operation| is_usable(&operation.name))
+            .map(|operation| (operation.binding.address(), operation.name.clone()))
+            .collect();
+        Self { max_length, previous }
+    }
+
+    pub(super) fn max_length(&self) -> usize {
+        self.max_length
+    }
+
+    /// One distinct name for each operation, whatever their order in the description.
+    pub(super) fn assign(&self, operations: &[Unnamed<'_>]) -> Vec<String> {
+        let natural: Vec<String> = operations.iter().map(Unnamed::natural_name).collect();
+        let mut order: Vec<usize> = (0..operations.len()).collect();
+        order.sort_by_key(|&index| {
+            let Unnamed { id, address } = operations[index];
+            (id != Some(&natural[index]), id.is_none(), address.len(), address)
+        });
+        let mut names: Vec<Option<String>> = vec![None; operations.len()];
+        let mut taken = HashSet::new();
+        // Every operation has its turn at a better kind of name before any takes a worse one.
+        for round in 0.. {
+            order.retain(|&index| {
+                let name = self.candidate(round, &natural[index], operations[index].address, index);
+                names[index] = name.filter(|name| {
+                    (1..=self.max_length).contains(&name.len()) && taken.insert(name.clone())
+                });
+                names[index].is_none()
+            });
+            if order.is_empty() {
+                break;
+            }
+        }
+        names.into_iter().flatten().collect()
+    }
+
+    fn candidate(
+        &self,
+        round: usize,
+        natural: &str,
+        address: &str,
+        index: usize,
+    ) -> Option<String> {
+        match round {
+            0 => self.previous.get(address).cloned(),
+            1 => Some(natural.to_owned()),
+            2 => qualified(natural, address),
+            3 => Some(self.with_digest(natural, address)),
+            _ => Some(self.with_digest(natural, &format!("{address} {round} {index}"))),
+        }
+    }
+
+    /// Drops words from the middle, since the first say what is done and the last to what.
+    fn with_digest(&self, name: &str, identity: &str) -> String {
+        let digest = digest(identity);
+        let room = self.max_length - digest.len() - 1;
+        if name.len() <= room {
+            return format!("{name}_{digest}");
+        }
+        let (head, tail) = (&name[..=room / 2], &name[name.len() - room / 2..]);
+        let head = head.rsplit_once('_').map_or(&head[..room / 2], |(words, _)| words);
+        let tail = tail.split_once('_').map_or(&tail[1..], |(_, words)| words);
+        format!("{head}_{tail}_{digest}")
+    }
+}
+
+/// The name followed by the words of the address that it lacks: `list` and `list_get_plums`.
+fn qualified(name: &str, address: &str) -> Option<String> {
+    let known: HashSet<&str> = name.split('_').collect();
+    let address = snake_case(address);
+    let added: Vec<&str> = address.split('_').filter(|word| !known.contains(word)).collect();
+    (!added.is_empty()).then(|| format!("{name}_{}", added.join("_")))
+}
+
+/// Six hex digits of FNV-1a, which unlike the standard hasher is the same in every release.
+fn digest(text: &str) -> String {
+    let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    let hash = text.bytes().fold(0x811c_9dc5, step);
+    format!("{:06x}", (hash >> 24) ^ (hash & 0x00ff_ffff))
+}
+
+/// `getHTTPStatus` gives `get_http_status`, and `listURLs` gives `list_urls`.
+pub(super) fn snake_case(text: &str) -> String {
+    let chars: Vec<char> = text.chars().map(unaccented).collect();
+    let is_lower = |index: usize| chars.get(index).is_some_and(char::is_ascii_lowercase);
+    let mut name = String::with_capacity(text.len() + 8);
+    for (index, c) in chars.iter().enumerate().filter(|(_, c)| c.is_ascii_alphanumeric()) {
+        let before = index.checked_sub(1).map_or('_', |before| chars[before]);
+        let is_plural = chars.get(index + 1) == Some(&'s') && !is_lower(index + 2);
+        let ends_acronym = is_lower(index + 1) && !is_plural;
+        let starts_word = !before.is_ascii_alphanumeric()
+            || (c.is_ascii_uppercase() && (!before.is_ascii_uppercase() || ends_acronym));
+        if starts_word && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(c.to_ascii_lowercase());
+    }
+    name
+}
+
+fn unaccented(c: char) -> char {
+    const FROM_0XC0: &[u8; 64] =
+        b"AAAAAAACEEEEIIIIDNOOOOO_OUUUUYTsaaaaaaaceeeeiiiidnooooo_ouuuuyty";
+    let plain = (c as usize).checked_sub(0xC0).and_then(|index| FROM_0XC0.get(index));
+    plain.map_or(c, |&plain| plain.into())
+}

@@ -1,0 +1,205 @@
+//! The schemas that others refer to: their names, their bodies, and which of them are needed.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+
+use mcpgen_catalog::Schema;
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+
+use crate::source::documents::Documents;
+use crate::source::site::{Site, SiteId};
+
+const MAX_NAME_LENGTH: usize = 120;
+/// How many references may follow one another with no property or item between them. Whoever
+/// reads the catalog recurses that deep for a single value.
+const MAX_UNGUARDED_CHAIN: usize = 32;
+
+/// The keywords whose subschemas apply to the same value as the schema itself.
+const IN_PLACE: [&str; 7] = ["anyOf", "allOf", "not", "if", "then", "else", "dependentSchemas"];
+
+pub(super) struct Definitions<'d> {
+    /// The description's named schemas, which have the first claim to their names.
+    named: Option<Site<'d>>,
+    names: HashMap<Vec<SiteId>, String>,
+    /// Each name in use, with the last number that was put after it to make another.
+    taken: HashMap<String, usize>,
+    pending: VecDeque<(String, Vec<Site<'d>>)>,
+    defined: BTreeMap<String, Definition<'d>>,
+    used: Vec<String>,
+}
+
+struct Definition<'d> {
+    site: Site<'d>,
+    /// As text, which takes a tenth of the memory.
+    schema: Schema,
+    references: Vec<String>,
+    /// The references that apply to the same value.
+    unguarded: Vec<String>,
+}
+
+impl<'d> Definitions<'d> {
+    pub(super) fn new(named: Option<Site<'d>>) -> Self {
+        Self {
+            named,
+            names: HashMap::new(),
+            taken: HashMap::new(),
+            pending: VecDeque::new(),
+            defined: BTreeMap::new(),
+            used: Vec::new(),
+        }
+    }
+
+    pub(super) fn named(&self, name: &str) -> Option<Site<'d>> {
+        self.named?.get(name)
+    }
+
+    /// The name for a reference's target, which is queued to be lowered if it is new.
+    pub(super) fn name_target(&mut self, target: Site<'d>, reference: &str) -> String {
+        self.name(&[target], || name_in(reference))
+    }
+
+    /// The same for a merge that is moved out of its owner.
+    pub(super) fn name_merge(&mut self, sites: &[Site<'d>], owner: &str, property: &str) -> String {
+        self.name(sites, || cleaned(&format!("{owner}_{property}")))
+    }
+
+    fn name(&mut self, sites: &[Site<'d>], wanted: impl FnOnce() -> String) -> String {
+        let key: Vec<SiteId> = sites.iter().map(|site| site.id()).collect();
+        if let Some(name) = self.names.get(&key) {
+            return name.clone();
+        }
+        let wanted = wanted();
+        let mut name = wanted.clone();
+        while self.taken.contains_key(&name) || self.is_reserved(&name, &key) {
+            let number = self.taken.entry(wanted.clone()).or_insert(1);
+            *number += 1;
+            name = format!("{wanted}_{number}");
+        }
+        self.taken.insert(name.clone(), 1);
+        self.names.insert(key, name.clone());
+        self.pending.push_back((name.clone(), sites.to_vec()));
+        name
+    }
+
+    fn is_reserved(&self, name: &str, key: &[SiteId]) -> bool {
+        self.named(name).is_some_and(|site| key != [site.id()] && !site.has("$ref"))
+    }
+
+    pub(super) fn next_pending(&mut self) -> Option<(String, Vec<Site<'d>>)> {
+        self.pending.pop_front()
+    }
+
+    /// Stores a body, and returns its size.
+    pub(super) fn define(&mut self, name: String, site: Site<'d>, body: &Value) -> usize {
+        let definition = Definition::new(site, body);
+        let size = definition.schema.size();
+        self.defined.insert(name, definition);
+        size
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<Value> {
+        self.defined.get(name)?.schema.parse().ok()
+    }
+
+    pub(super) fn keep(&mut self, schema: &Value) -> Schema {
+        collect_references(schema, &|_| true, &mut self.used);
+        Schema::new(schema)
+    }
+
+    pub(super) fn finish(mut self, documents: &Documents<'d>) -> BTreeMap<String, Schema> {
+        for name in self.endless() {
+            let Some(definition) = self.defined.get_mut(&name) else { continue };
+            let message =
+                "the alternatives here lead back to it, or too far; any value is accepted";
+            documents.warn(definition.site, message);
+            *definition = Definition::new(definition.site, &json!({}));
+        }
+        let mut kept = BTreeMap::new();
+        while let Some(name) = self.used.pop() {
+            if let Some(definition) = self.defined.remove(&name) {
+                self.used.extend(definition.references);
+                kept.insert(name, definition.schema);
+            }
+        }
+        kept
+    }
+
+    /// The definitions to cut so that validating one value always ends, and soon.
+    fn endless(&self) -> Vec<String> {
+        let mut heights: HashMap<&str, usize> = HashMap::new();
+        let (mut cut, mut open) = (Vec::new(), HashSet::new());
+        let mut steps: Vec<(&str, bool)> =
+            self.defined.keys().map(|n| (n.as_str(), false)).collect();
+        while let Some((name, is_leaving)) = steps.pop() {
+            let next = self.defined.get(name).into_iter().flat_map(|found| &found.unguarded);
+            if is_leaving {
+                // A target with no height yet is still open, so it is further up this path.
+                let height = |name: &String| heights.get(name.as_str()).copied();
+                let below = next.map(|name| height(name).unwrap_or(MAX_UNGUARDED_CHAIN)).max();
+                let height = below.map_or(0, |below| below + 1);
+                if height > MAX_UNGUARDED_CHAIN {
+                    cut.push(name.to_owned());
+                }
+                heights.insert(name, if height > MAX_UNGUARDED_CHAIN { 0 } else { height });
+            } else if open.insert(name) {
+                steps.push((name, true));
+                steps.extend(next.map(|name| (name.as_str(), false)));
+            }
+        }
+        cut
+    }
+}
+
+impl<'d> Definition<'d> {
+    fn new(site: Site<'d>, body: &Value) -> Self {
+        let (mut references, mut unguarded) = (Vec::new(), Vec::new());
+        collect_references(body, &|_| true, &mut references);
+        collect_references(body, &|keyword| IN_PLACE.contains(&keyword), &mut unguarded);
+        Self { site, schema: Schema::new(body), references, unguarded }
+    }
+}
+
+fn collect_references(schema: &Value, enters: &dyn Fn(&str) -> bool, found: &mut Vec<String>) {
+    let mut visit = |inner| collect_references(inner, enters, found);
+    for (keyword, value) in schema.as_object().into_iter().flatten().filter(|(k, _)| enters(k)) {
+        match (keyword.as_str(), value) {
+            ("enum" | "default" | "examples" | "dependentRequired", _) => {}
+            ("properties" | "patternProperties" | "dependentSchemas", Value::Object(map)) => {
+                map.values().for_each(&mut visit);
+            }
+            (_, Value::Array(items)) => items.iter().for_each(&mut visit),
+            _ => visit(value),
+        }
+    }
+    found.extend(Schema::referent(schema).map(str::to_owned));
+}
+
+/// What a reference calls its target: the last steps of its pointer, or else its file.
+pub(super) fn name_in(reference: &str) -> String {
+    let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+    let steps: Vec<&str> = pointer.split('/').filter(|step| !step.is_empty()).collect();
+    let name = match steps[..] {
+        [] => {
+            let file = file.split('?').next().unwrap_or(file).rsplit('/').next().unwrap_or(file);
+            let stem = [".json", ".yaml", ".yml"].iter().find_map(|end| file.strip_suffix(end));
+            stem.unwrap_or(file).to_owned()
+        }
+        [.., "schemas" | "definitions" | "$defs", name] => name.to_owned(),
+        _ => {
+            let is_filler = |step: &&str| {
+                matches!(*step, "components" | "schemas" | "definitions" | "properties" | "paths")
+                    || matches!(*step, "schema" | "content" | "application~1json")
+            };
+            let telling: Vec<&str> = steps.into_iter().filter(|step| !is_filler(step)).collect();
+            telling[telling.len().saturating_sub(3)..].join("_")
+        }
+    };
+    cleaned(&percent_decode_str(&name).decode_utf8_lossy().replace("~1", "/"))
+}
+
+fn cleaned(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '-'));
+    let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+    name.truncate(MAX_NAME_LENGTH);
+    if name.is_empty() { "Schema".into() } else { name }
+}
