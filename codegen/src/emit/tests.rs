@@ -209,6 +209,14 @@ fn a_schema_without_a_type_costs_only_its_own_field() {
 }
 
 #[test]
+fn a_definition_that_is_only_itself_is_json() {
+    let itself = json!({"anyOf": [to("Loop"), {"type": "null"}]});
+    let generated = taking(json!({"value": to("Loop")}), json!({"Loop": itself}));
+    assert_eq!(generated.warnings[0].location, "mcpgen.lock.json#/definitions/Loop");
+    assert!(text(&generated).contains("pub struct Loop(pub Value);"));
+}
+
+#[test]
 fn what_is_large_is_boxed() {
     let strings = |count: usize| {
         object((0..count).map(|n| (format!("f{n}"), json!({"type": "string"}))).collect(), &[])

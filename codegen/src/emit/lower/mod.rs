@@ -239,6 +239,9 @@ impl Lowerer<'_> {
         self.definitions.insert(name.to_owned(), Definition::Open(None));
         let mut ty = self.lower(&schema, &site());
         if let Some(&Definition::Open(Some(stand_in))) = self.definitions.get(name) {
+            if *ty.split_null().0 == Type::Named(stand_in) {
+                ty = self.give_up(&site(), "it is defined only as itself");
+            }
             self.items[stand_in.item].description = description(&schema);
             self.items[stand_in.item].shape = self.recursive_shape(ty, name);
             ty = Type::Named(stand_in);
