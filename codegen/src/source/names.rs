@@ -85,8 +85,9 @@ impl Naming {
         match round {
             0 => self.previous.get(address).cloned(),
             1 => Some(natural.to_owned()),
+            2 if natural.len() > self.max_length => Some(condensed(natural)),
             2 => qualified(natural, address),
-            3 => Some(self.with_digest(natural, address)),
+            3 => Some(self.with_digest(&condensed(natural), address)),
             _ => Some(self.with_digest(natural, &format!("{address} {round} {index}"))),
         }
     }
@@ -103,6 +104,13 @@ impl Naming {
         let tail = tail.split_once('_').map_or(&tail[1..], |(_, words)| words);
         format!("{head}_{tail}_{digest}")
     }
+}
+
+/// The name without its small words, and without those that it has said before.
+fn condensed(name: &str) -> String {
+    let mut said = HashSet::from(["a", "an", "by", "for", "in", "of", "the", "to"]);
+    let words: Vec<&str> = name.split('_').filter(|word| said.insert(word)).collect();
+    if words.is_empty() { name.to_owned() } else { words.join("_") }
 }
 
 /// The name followed by the words of the address that it lacks: `list` and `list_get_plums`.

@@ -86,11 +86,14 @@ impl Template {
 
     /// Turns the segment `:name` into a placeholder, for a name that is declared as one.
     pub(super) fn adopt(&mut self, name: &str) {
-        let is_it = |segment: &str| segment.strip_prefix(':') == Some(name);
-        if self.path.split('/').any(is_it) && !name.contains(['{', '}']) {
-            let braced = format!("{{{name}}}");
-            let segments = self.path.split('/').map(|s| if is_it(s) { braced.as_str() } else { s });
-            self.path = segments.collect::<Vec<_>>().join("/");
+        let segment = format!("/:{name}");
+        let ends = |end: &usize| {
+            matches!(self.path[*end..].chars().next(), None | Some('/' | '?' | '#' | '.'))
+        };
+        let end =
+            self.path.match_indices(&segment).map(|(start, _)| start + segment.len()).find(ends);
+        if let Some(end) = end.filter(|_| !name.is_empty() && !name.contains(['{', '}'])) {
+            self.path.replace_range(end - segment.len()..end, &format!("/{{{name}}}"));
             self.placeholders.push(Placeholder { name: name.to_owned(), is_greedy: false });
         }
     }

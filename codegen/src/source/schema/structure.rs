@@ -38,14 +38,17 @@ impl<'d> Normalizer<'_, 'd> {
         let additional = self.additional_properties(parts, at).filter(|_| is_complete);
 
         let is_closed = additional == Some(false.into()) && patterns.is_empty();
-        required.retain(|name| {
-            let is_impossible = is_closed && !properties.contains_key(name);
-            if let Some(list) = each(parts, "required").next_back().filter(|_| is_impossible) {
-                let message = format!("`{name}` is required but not allowed; it is not demanded");
-                self.documents.warn(list, message);
+        required.retain(|name| !read_only.contains(name.as_str()));
+        if let Some(list) = each(parts, "required").next_back().filter(|_| is_closed) {
+            for name in &required {
+                properties.entry(name).or_insert_with(|| {
+                    let message =
+                        format!("`{name}` is required but not declared; it takes any value");
+                    self.documents.warn(list, message);
+                    Object::new().into()
+                });
             }
-            !is_impossible && !read_only.contains(name.as_str())
-        });
+        }
         insert_filled(schema, "properties", properties.into());
         insert_filled(schema, "required", required.into());
         insert_filled(schema, "patternProperties", patterns.into());

@@ -46,8 +46,11 @@ pub(super) fn subtypes<'d>(named: Option<Site<'d>>) -> HashMap<SiteId, Vec<(&'d 
 impl<'d> Normalizer<'_, 'd> {
     pub(super) fn choice(&self, all: &Conjunction<'d>, at: Position<'d>) -> Option<Choice<'d>> {
         // Listed values say all that alternatives could.
-        let lists_values =
-            each(&all.parts, "enum").chain(each(&all.parts, "const")).next().is_some();
+        let lists_values = each(&all.parts, "enum")
+            .flat_map(Site::items)
+            .chain(each(&all.parts, "const"))
+            .next()
+            .is_some();
         if lists_values || at.depth > MAX_INLINE_DEPTH + 4 {
             return None;
         }

@@ -1,1 +1,0 @@
-//! Descriptions in, catalogs out.
