@@ -28,6 +28,11 @@ pub(super) fn url(
 
     let mut full_path = url.path().trim_end_matches('/').to_owned();
     for segment in path.strip_prefix('/').unwrap_or(path).split('/') {
+        // The URL parser would keep a segment before `..` that looks like a drive, such as `c:`.
+        if percent_decode_str(segment).eq(*b"..") {
+            full_path.truncate(full_path.rfind('/').unwrap_or(0));
+            continue;
+        }
         full_path.push('/');
         push_segment(&mut full_path, segment, binding, arguments)?;
     }

@@ -131,6 +131,7 @@ fn templates_join_the_base_url() {
         ("/v1/", "/p/{a.b}/{a.b}:run/", "/v1/p/1%262/1%262:run/"),
         ("/v1?key=k", "/p?q={a.b}&flag#Action", "/v1/p?key=k&q=1%262&flag"),
         ("/v1", "/", "/v1/"),
+        ("/v1", "/c:/../p", "/v1/p"),
         ("", "//elsewhere/{other} é", "//elsewhere/%7Bother%7D%20%C3%A9"),
     ] {
         let binding = json!({"method": "GET", "path": path, "parameters": parameters});
