@@ -39,10 +39,13 @@ mod expansion;
 mod mcp;
 mod model;
 mod output;
+mod paging;
 mod progress;
+mod rank;
 mod schema;
 mod secrets;
 mod server;
+mod shape;
 mod tool;
 
 pub use mcpgen_catalog::Effect;
@@ -59,6 +62,7 @@ pub use crate::context::Context;
 pub use crate::error::{Error, ErrorCode, Result, SetupError};
 pub use crate::model::{DecodeError, File, Maybe, Model};
 pub use crate::output::{Content, Output};
+pub use crate::paging::Paging;
 pub use crate::server::{Listing, Server, ServerBuilder};
 pub use crate::tool::Tool;
 

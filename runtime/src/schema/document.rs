@@ -104,7 +104,7 @@ impl Document {
     }
 
     /// What a reference names. Nothing is ever fetched.
-    pub(super) fn resolve(&self, reference: &str) -> Option<&Value> {
+    pub(crate) fn resolve(&self, reference: &str) -> Option<&Value> {
         self.definitions.parsed(reference).or_else(|| self.resolve_in_root(reference))
     }
 

@@ -1,0 +1,218 @@
+//! Shortens JSON or text to a number of characters.
+
+use serde::Serialize;
+
+use super::scan::{self, Member};
+use super::{abridge, length, length_within};
+use crate::output::{Content, Piece};
+
+/// What is nested deeper than this, and too large, is emptied.
+const MAX_DEPTH: usize = 24;
+
+/// The least room in which any value can be written: `"…"`.
+pub(super) const MIN_ROOM: usize = 3;
+
+/// Members up to this size, such as ids, totals and cursors, are the last to go.
+const SMALL_MEMBER: usize = 120;
+
+/// One place where something is missing.
+#[derive(Debug, PartialEq, Serialize)]
+pub(super) struct Loss {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub path: String,
+    pub kept: usize,
+    pub of: usize,
+    pub unit: Unit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Unit {
+    Items,
+    Keys,
+    Characters,
+}
+
+/// Valid JSON of at most `room` characters, and what it lacks, outermost first.
+pub(super) fn json(json: &str, room: usize) -> (String, Vec<Loss>) {
+    let path = if json.starts_with('{') { "" } else { "result" };
+    let mut cutter = Cutter { out: String::new(), losses: Vec::new() };
+    cutter.value(json, room.max(MIN_ROOM), path, 0);
+    (cutter.out, cutter.losses)
+}
+
+/// The pieces with at most `room` characters of text between them. Bytes cannot be cut, and stay.
+pub(super) fn content(pieces: &[Content], mut room: usize) -> (Vec<Content>, Vec<Loss>) {
+    let mut loss = Loss { path: String::new(), kept: 0, of: 0, unit: Unit::Characters };
+    let mut shorten = |text: &str| {
+        let end = text.char_indices().nth(room).map_or(text.len(), |(end, _)| end);
+        let kept = length(&text[..end]);
+        (room, loss.kept, loss.of) = (room - kept, loss.kept + kept, loss.of + length(text));
+        (kept > 0).then(|| text[..end].to_owned())
+    };
+    let pieces = pieces.iter().filter_map(|piece| match &piece.0 {
+        Piece::Text(text) => shorten(text).map(Content::text),
+        Piece::TextResource { uri, text, media_type } => {
+            shorten(text).map(|text| Content::text_resource(uri, text, media_type))
+        }
+        _ => Some(piece.clone()),
+    });
+    (pieces.collect(), vec![loss])
+}
+
+struct Cutter {
+    out: String,
+    losses: Vec<Loss>,
+}
+
+impl Cutter {
+    /// Writes a value in at most `room` characters, and returns how many it took.
+    fn value(&mut self, json: &str, room: usize, path: &str, depth: usize) -> usize {
+        let start = self.out.len();
+        let inner_room = if depth < MAX_DEPTH { room.saturating_sub(2) } else { 0 };
+        match json.as_bytes().first() {
+            _ if length_within(json, room).is_some() => self.out += json,
+            Some(b'[') => self.array(json, inner_room, path, depth),
+            Some(b'{') => self.object(json, inner_room, path, depth),
+            Some(b'"') => self.string(&json[1..json.len() - 1], room - MIN_ROOM, path),
+            // Part of a number would be another number.
+            _ => self.string(json, 0, path),
+        }
+        length(&self.out[start..])
+    }
+
+    /// Keeps the leading items that fit whole, or else a part of the first.
+    fn array(&mut self, json: &str, room: usize, path: &str, depth: usize) {
+        let (mut whole, mut end, mut left, mut total) = (0, 0, room + 1, 0);
+        let mut first = None;
+        for item in scan::items(json) {
+            if whole == total
+                && let Some(size) = length_within(item, left.saturating_sub(1))
+            {
+                (whole, end, left) = (whole + 1, end + item.len() + 1, left - size - 1);
+            }
+            first = first.or(Some(item));
+            total += 1;
+        }
+        let partial = first.filter(|_| whole == 0 && room >= MIN_ROOM);
+        self.record(path, whole + usize::from(partial.is_some()), total, Unit::Items);
+        self.out += &json[..end.max(1)];
+        if let Some(item) = partial {
+            self.value(item, room, &format!("{path}[0]"), depth + 1);
+        }
+        self.out.push(']');
+    }
+
+    /// Keeps small members whole, and shares the rest of the room evenly among the large.
+    fn object(&mut self, json: &str, room: usize, path: &str, depth: usize) {
+        let (chosen, total) = choose(json, room + 1);
+        self.record(path, chosen.len(), total, Unit::Keys);
+        let keys: usize = chosen.iter().map(|choice| choice.key_size).sum();
+        let share = even_share(chosen.iter().map(|choice| choice.size).collect(), room + 1 - keys);
+        let mut spare = 0;
+        self.out.push('{');
+        for (index, Choice { member, size, .. }) in chosen.into_iter().enumerate() {
+            self.out.extend([if index == 0 { "" } else { "," }, member.key, ":"]);
+            if size <= share {
+                self.out += member.value;
+            } else {
+                let dot = if path.is_empty() { "" } else { "." };
+                let path = format!("{path}{dot}{}", abridge(&member.name()));
+                spare = spare + share - self.value(member.value, spare + share, &path, depth + 1);
+            }
+        }
+        self.out.push('}');
+    }
+
+    fn string(&mut self, written: &str, room: usize, path: &str) {
+        let (mut kept, mut end, mut left, mut total) = (0, 0, room, 0);
+        for character in characters(written) {
+            if kept == total && length(character) <= left {
+                (kept, end, left) = (kept + 1, end + character.len(), left - length(character));
+            }
+            total += 1;
+        }
+        self.record(path, kept, total, Unit::Characters);
+        self.out.extend(["\"", &written[..end], "…\""]);
+    }
+
+    fn record(&mut self, path: &str, kept: usize, of: usize, unit: Unit) {
+        if kept < of {
+            self.losses.push(Loss { path: path.to_owned(), kept, of, unit });
+        }
+    }
+}
+
+struct Choice<'j> {
+    position: usize,
+    member: Member<'j>,
+    /// With a colon and a comma.
+    key_size: usize,
+    size: usize,
+}
+
+/// The members that get room, in their order, and how many there are in all. Each claims its size
+/// or an eighth of the room, so that a large map loses whole entries, not a part of every one.
+fn choose(json: &str, room: usize) -> (Vec<Choice<'_>>, usize) {
+    let claim = |choice: &Choice| choice.key_size + choice.size.min((room / 8).max(MIN_ROOM));
+    let (mut small, mut others) = (Vec::new(), Vec::new());
+    let (mut small_claims, mut other_claims, mut total) = (0, 0, 0);
+    for (position, member) in scan::members(json).enumerate() {
+        let size = length_within(member.value, room).unwrap_or(room + MIN_ROOM);
+        let choice = Choice { position, member, key_size: length(member.key) + 2, size };
+        if size <= SMALL_MEMBER && small_claims + claim(&choice) <= room / 2 {
+            small_claims += claim(&choice);
+            small.push(choice);
+        } else if other_claims < room && claim(&choice) <= room {
+            other_claims += claim(&choice);
+            others.push(choice);
+        }
+        total += 1;
+    }
+    while small_claims + other_claims > room
+        && let Some(last) = others.pop()
+    {
+        other_claims -= claim(&last);
+    }
+    small.append(&mut others);
+    small.sort_by_key(|choice| choice.position);
+    (small, total)
+}
+
+/// The largest cap on sizes under which they add up to no more than `room`.
+fn even_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
+    sizes.sort_unstable();
+    for (index, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - index);
+        if *size > share {
+            return share;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+/// The inside of a JSON string, split where it may be cut: never in an escape or a surrogate pair.
+fn characters(mut written: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let size = match written.as_bytes() {
+            [
+                b'\\',
+                b'u',
+                b'd' | b'D',
+                b'8' | b'9' | b'a' | b'b' | b'A' | b'B',
+                _,
+                _,
+                b'\\',
+                b'u',
+                ..,
+            ] => 12,
+            [b'\\', b'u', ..] => 6,
+            [b'\\', ..] => 2,
+            _ => written.chars().next()?.len_utf8(),
+        };
+        let character;
+        (character, written) = written.split_at_checked(size)?;
+        Some(character)
+    })
+}

@@ -1,0 +1,143 @@
+//! Removes members from a JSON text, in place, so that a large reply is never held twice.
+
+use std::borrow::Cow;
+
+use super::scan::{after, unquote, value_end};
+use crate::backend::json::string_end;
+
+/// Paths are followed this deep; what a longer one leads into counts as named as a whole.
+pub(super) const MAX_DEPTH: usize = 64;
+
+/// Keeps only what the paths name, and the way to it.
+pub(super) fn select(json: String, paths: &[&str]) -> String {
+    let mut editor = Editor::new(json);
+    editor.follow(paths, Named::Stays, 0);
+    editor.finish()
+}
+
+/// Removes what a mask names, and says whether there was any.
+pub(super) fn mask(json: String, mask: &str) -> (String, bool) {
+    let length = json.len();
+    let mut editor = Editor::new(json);
+    editor.remove_everywhere(mask);
+    let mut json = editor.finish();
+    if mask.contains('.') {
+        let paths = [mask, within(&json, mask)];
+        let mut editor = Editor::new(json);
+        editor.follow(&paths, Named::Goes, 0);
+        json = editor.finish();
+    }
+    let removed = json.len() < length;
+    (json, removed)
+}
+
+/// A path as it applies to the payload: clients see anything but an object under `result`.
+pub(super) fn within<'p>(json: &str, path: &'p str) -> &'p str {
+    after(path, "result").filter(|_| !json.starts_with('{')).unwrap_or(path)
+}
+
+/// What becomes of a member that a path names. The opposite becomes of the others.
+#[derive(Clone, Copy, PartialEq)]
+enum Named {
+    Stays,
+    Goes,
+}
+
+/// Reads a text and writes it back over itself.
+struct Editor {
+    bytes: Vec<u8>,
+    read: usize,
+    written: usize,
+}
+
+impl Editor {
+    fn new(json: String) -> Self {
+        Self { bytes: json.into_bytes(), read: 0, written: 0 }
+    }
+
+    fn finish(mut self) -> String {
+        self.copy_to(self.bytes.len());
+        self.bytes.truncate(self.written);
+        String::from_utf8(self.bytes).expect("only whole members were removed")
+    }
+
+    /// Edits the next value. Arrays take no step of a path, so only objects recurse.
+    fn follow(&mut self, paths: &[&str], named: Named, depth: usize) {
+        let mut open_arrays = 0_usize;
+        while let Some(byte) = self.peek() {
+            match byte {
+                b'{' => self.follow_members(paths, named, depth),
+                b'[' | b']' | b',' => {
+                    open_arrays =
+                        open_arrays + usize::from(byte == b'[') - usize::from(byte == b']');
+                    self.copy_to(self.read + 1);
+                }
+                _ => self.copy_to(value_end(&self.bytes, self.read)),
+            }
+            if open_arrays == 0 {
+                break;
+            }
+        }
+    }
+
+    fn follow_members(&mut self, paths: &[&str], named: Named, depth: usize) {
+        self.copy_to(self.read + 1);
+        while self.peek() == Some(b'"') {
+            let (name, colon) = self.string();
+            let rests: Vec<_> = paths.iter().filter_map(|path| after(path, &name)).collect();
+            let is_named = rests.contains(&"") || (!rests.is_empty() && depth == MAX_DEPTH);
+            if !is_named && !rests.is_empty() {
+                self.copy_to(colon + 1);
+                self.follow(&rests, named, depth + 1);
+            } else if is_named == (named == Named::Stays) {
+                self.copy_to(value_end(&self.bytes, colon + 1));
+            } else {
+                self.remove_member(colon);
+            }
+            if self.peek() == Some(b',') {
+                self.copy_to(self.read + 1);
+            }
+        }
+        self.copy_to(self.read + 1);
+    }
+
+    fn remove_everywhere(&mut self, key: &str) {
+        while let Some(distance) = memchr::memchr(b'"', &self.bytes[self.read..]) {
+            self.copy_to(self.read + distance);
+            let end = string_end(&self.bytes, self.read);
+            if self.bytes.get(end) == Some(&b':') && self.string().0 == key {
+                self.remove_member(end);
+            } else {
+                self.copy_to(end);
+            }
+        }
+    }
+
+    /// Passes over a member, and over the comma on one side of it.
+    fn remove_member(&mut self, colon: usize) {
+        self.read = value_end(&self.bytes, colon + 1);
+        if self.peek() == Some(b',') {
+            self.read += 1;
+        } else if self.bytes[..self.written].ends_with(b",") {
+            self.written -= 1;
+        }
+    }
+
+    /// The string that comes next, and the position after it.
+    fn string(&self) -> (Cow<'_, str>, usize) {
+        let end = string_end(&self.bytes, self.read);
+        (unquote(&self.bytes[self.read..end]), end)
+    }
+
+    fn peek(&self) -> Option<u8> {
+        self.bytes.get(self.read).copied()
+    }
+
+    fn copy_to(&mut self, end: usize) {
+        if self.written < self.read {
+            self.bytes.copy_within(self.read..end, self.written);
+        }
+        self.written += end - self.read;
+        self.read = end;
+    }
+}
