@@ -35,3 +35,7 @@ pub mod internal {
     pub use crate::flags::ServerFlags;
     pub use crate::terminal::{print, printable};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tools.md")]
+mod manual {}

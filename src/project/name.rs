@@ -1,0 +1,81 @@
+//! What a crate may be called.
+
+use std::path::Path;
+use std::str::FromStr;
+
+const MAX_CHARS: usize = 60;
+
+/// Cargo's own folders beside a binary, and the packages that the crate depends on by path.
+fn is_taken(name: &str) -> bool {
+    matches!(name, "build" | "deps" | "examples" | "incremental" | "mcpgen")
+        || name.strip_prefix("mcpgen-").is_some_and(super::vendor::is_library)
+}
+
+/// The name of a package and of its binary.
+#[derive(Debug, Clone)]
+pub(crate) struct CrateName(String);
+
+impl CrateName {
+    pub(crate) fn of_folder(folder: &Path) -> Self {
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        name.parse().unwrap_or_else(|_| Self::resembling(&name))
+    }
+
+    pub(crate) fn resembling(text: &str) -> Self {
+        let words =
+            text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+        name.truncate(MAX_CHARS - "mcp-".len());
+        let name = name.trim_end_matches('-');
+        name.parse()
+            .unwrap_or_else(|_| Self(format!("mcp-{name}").trim_end_matches('-').to_owned()))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The generated library, as Rust code names it.
+    pub(super) fn library(&self) -> String {
+        let name = self.0.to_ascii_lowercase();
+        let words = name.split(['-', '_']).filter(|word| !word.is_empty());
+        words.chain(["api"]).collect::<Vec<_>>().join("_")
+    }
+}
+
+impl FromStr for CrateName {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let is_valid = name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.len() <= MAX_CHARS
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        match (is_valid, is_taken(name)) {
+            (true, false) => Ok(Self(name.to_owned())),
+            (true, true) => Err("Cargo or mcpgen needs this name itself".to_owned()),
+            (false, _) => Err(format!(
+                "a name starts with a letter and has up to {MAX_CHARS} letters, digits, - and _"
+            )),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_gives_a_valid_name() {
+        for (text, name) in [
+            ("Swagger Petstore - OpenAPI 3.0", "swagger-petstore-openapi-3-0"),
+            ("1Password", "mcp-1password"),
+            ("build", "mcp-build"),
+            ("../..", "mcp"),
+            ("支付", "mcp"),
+        ] {
+            assert_eq!(CrateName::resembling(text).as_str(), name);
+        }
+        assert!(CrateName::resembling(&"9 ".repeat(99)).as_str().parse::<CrateName>().is_ok());
+    }
+}

@@ -1,0 +1,97 @@
+//! Where a command gets its catalog and its settings.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use mcpgen_catalog::Catalog;
+use mcpgen_codegen::configured::{self, read_lock};
+use mcpgen_codegen::source::Origin;
+use mcpgen_config::{CONFIG_FILE, Config};
+use mcpgen_host::internal::Failure;
+
+/// Logs are not the place for all of them; `pull` lists the rest.
+const MAX_LOGGED_WARNINGS: usize = 10;
+
+#[derive(Args)]
+#[command(next_help_heading = "Source (default: this folder's mcpgen.toml or lock)")]
+pub(crate) struct SourceFlags {
+    /// A deployment, or the address of its description
+    #[arg(long, conflicts_with = "spec")]
+    url: Option<String>,
+    /// A description on disk
+    #[arg(long, value_name = "FILE")]
+    spec: Option<PathBuf>,
+    /// Follow references to other origins
+    #[arg(long)]
+    allow_remote_refs: bool,
+}
+
+pub(crate) struct Opened {
+    pub catalog: Catalog,
+    pub config: Config,
+    pub notices: Vec<String>,
+}
+
+impl SourceFlags {
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        self.url.clone().map(Origin::Url).or_else(|| self.spec.clone().map(Origin::File))
+    }
+
+    /// The pull that these flags and the settings describe.
+    pub(crate) fn pull(&self, config: &Config) -> Result<mcpgen_codegen::source::Pull, Failure> {
+        let origin = match self.origin() {
+            Some(origin) => origin,
+            None => configured::origin(config)?.ok_or_else(|| {
+                Failure::usage(
+                    "no description to read; give --url or --spec, \
+                     or run this in a folder whose mcpgen.toml has a [source]",
+                )
+            })?,
+        };
+        let mut pull = configured::pull(origin, config)?;
+        pull.allow_remote_refs |= self.allow_remote_refs;
+        Ok(pull)
+    }
+
+    /// For serving. Without a source flag a lock comes first, since it is what was reviewed.
+    pub(crate) fn open(&self, config_flag: Option<&Path>) -> Result<Opened, Failure> {
+        let mut notices = Vec::new();
+        let config = match config_flag {
+            Some(path) => Config::load(path)?,
+            None if self.is_in_working_folder() => {
+                Config::in_folder(Path::new(""))?.unwrap_or_default()
+            }
+            None => {
+                if Path::new(CONFIG_FILE).exists() {
+                    notices.push(format!(
+                        "./{CONFIG_FILE} is not read for a source outside this folder; \
+                         to use it, pass it with --config"
+                    ));
+                }
+                Config::default()
+            }
+        };
+        if self.origin().is_none()
+            && let Some(catalog) = read_lock(config.folder()).map_err(Failure::usage)?
+        {
+            return Ok(Opened { catalog, config, notices });
+        }
+        let pulled = self.pull(&config)?.run().map_err(Failure::failed)?;
+        notices.extend(pulled.warnings.iter().take(MAX_LOGGED_WARNINGS).map(ToString::to_string));
+        if let more @ 1.. = pulled.warnings.len().saturating_sub(MAX_LOGGED_WARNINGS) {
+            notices.push(format!("{more} more warnings; `mcpgen pull --verbose` lists them"));
+        }
+        Ok(Opened { catalog: pulled.catalog, config, notices })
+    }
+
+    /// Clients start servers inside whatever project is open. Its file could send the credential
+    /// elsewhere or run a command, so it counts only when the description is from there too.
+    fn is_in_working_folder(&self) -> bool {
+        let inside = |spec: &Path| {
+            let folder = std::env::current_dir().and_then(|folder| folder.canonicalize()).ok()?;
+            let spec = spec.canonicalize().ok()?;
+            Some(spec.starts_with(folder))
+        };
+        self.url.is_none() && self.spec.as_deref().is_none_or(|spec| inside(spec) == Some(true))
+    }
+}

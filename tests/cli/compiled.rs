@@ -1,0 +1,110 @@
+//! The crate generated from `library.yaml`, built and run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::support::samples::Samples;
+use crate::support::*;
+
+static CRATE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = crate_folder("library");
+    let mut pull =
+        mcpgen(&["pull", "--spec", &fixture("library.yaml"), "--runtime-path", CHECKOUT]);
+    pull.arg("--out").arg(&folder).exits(0);
+    let pulled = files(&folder);
+    cargo(&folder, &["fmt"]).exits(0);
+    assert!(
+        files(&folder.join("src"))
+            .iter()
+            .all(|(name, text)| pulled[&format!("src/{name}")] == *text)
+    );
+    cargo(&folder, &["clippy", "--all-targets", "--", "-D", "warnings"]).exits(0);
+
+    fs::copy(fixture("library_tools.rs"), folder.join("src/tools.rs")).expect("a copy");
+    fs::write(folder.join("mcpgen.toml"), "backend.token = 'built-in-key'").expect("a file");
+    assert!(!cargo(&folder, &["build"]).exits(0).err.contains("warning"));
+    folder
+});
+
+fn binary(arguments: &[&str]) -> Command {
+    LazyLock::force(&CRATE);
+    program(builds().join("debug/library"), arguments)
+}
+
+fn lock(folder: &Path) -> Value {
+    let text = fs::read_to_string(folder.join("mcpgen.lock.json")).expect("a lock");
+    serde_json::from_str(&text).expect("JSON")
+}
+
+#[test]
+fn the_binary_and_serve_list_the_same_tools_and_send_the_same_requests() {
+    let backend = Backend::start(|_| Reply::json(r#"{"title": 1.10}"#));
+    let flags = ["serve", "--allow-writes", "--tools", "all", "--base-url", &backend.url];
+    let mut compiled = Client::start(&mut binary(&flags));
+    let mut served = Client::start(mcpgen(&flags).current_dir(&*CRATE));
+    assert_eq!(compiled.tools(), served.tools());
+    assert_eq!(compiled.hello["instructions"], served.hello["instructions"]);
+
+    let mut samples = Samples { lock: &lock(&CRATE), rng: fastrand::Rng::with_seed(1) };
+    for (tool, arguments) in (0..40).flat_map(|_| samples.calls()) {
+        let result = compiled.call(&tool, arguments.clone());
+        let requests = backend.take();
+        assert_eq!(requests.len(), 1, "{tool} {arguments}: {result}");
+        assert_eq!(served.call(&tool, arguments.clone()), result, "{tool} {arguments}");
+        assert_eq!(backend.take(), requests, "{tool} {arguments}");
+        if tool == "add_book" {
+            assert_eq!(requests[0].body, arguments["body"].to_string());
+        }
+    }
+    let log = compiled.finish();
+    assert!(!log.contains("did not fit"), "{log}");
+}
+
+#[test]
+fn generated_types_lose_nothing() {
+    let mut client = Client::start(binary(&[]).env("WITH_OWN_TOOLS", "1"));
+    let mut samples = Samples { lock: &lock(&CRATE), rng: fastrand::Rng::with_seed(2) };
+    let calls = (0..300).flat_map(|_| samples.calls());
+    let typed = ["add_book", "list_books", "loans_move"];
+    for (tool, arguments) in calls.filter(|(tool, _)| typed.contains(&tool.as_str())) {
+        let result = client.call("round_trip", json!({"tool": tool, "arguments": arguments}));
+        assert_eq!(result["structuredContent"], arguments, "{result}");
+    }
+}
+
+#[test]
+fn hand_written_tools_call_and_replace_operations_under_the_same_policy() {
+    let backend = Backend::start(|request| match request.method.as_str() {
+        "GET" => Reply::json(r#"{"id": 1, "title": "Odes", "subtitle": null, "isbn": "0"}"#),
+        _ => Reply::json(r#"{"id": 2, "title": "Odes"}"#),
+    });
+    let start = |flags: &[&str]| {
+        Client::start(binary(&["--base-url", &backend.url]).args(flags).env("WITH_OWN_TOOLS", "1"))
+    };
+
+    let mut client = start(&[]);
+    assert_eq!(client.call("get_book", json!({"id": 1}))["content"][0]["text"], "Odes");
+    assert_eq!(error_of(&client.call("get_book", json!({})))["code"], "invalid_arguments");
+    assert_eq!(error_of(&client.call("copy_book", json!({"id": 1})))["code"], "blocked");
+    assert!(backend.take().iter().all(|request| request.method == "GET"));
+
+    let copied = start(&["--allow-writes"]).call("copy_book", json!({"id": 1}));
+    assert_eq!(copied["structuredContent"], json!({"result": 2}));
+    let post = backend.take().pop().unwrap();
+    assert_eq!(post.body, r#"{"title":"Odes","subtitle":null,"isbn":"0"}"#);
+    assert_eq!(post.headers["x-key"], "built-in-key");
+}
+
+#[test]
+fn the_binary_has_its_own_name_and_ignores_a_strangers_settings() {
+    assert_eq!(binary(&["--version"]).exits(0).out, "library 0.1.0\n");
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("mcpgen.toml"), "policy.allow_writes = true").unwrap();
+    let listed = binary(&["list"]).current_dir(&folder).exits(0);
+    assert_eq!(listed.out.lines().count(), 2);
+    assert_has(&listed.err, &["mcpgen.toml is not read"]);
+}

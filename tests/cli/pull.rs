@@ -1,0 +1,95 @@
+//! What `pull` and `generate` write, and what they leave alone.
+
+use std::fs;
+use std::path::Path;
+
+use tempfile::tempdir;
+
+use crate::support::{Backend, CHECKOUT, Reply, Run, assert_has, files, fixture, mcpgen};
+
+fn pull(folder: &Path, spec: &str) -> String {
+    let arguments = ["pull", "--spec", spec, "--out", "library", "--runtime-path", CHECKOUT];
+    mcpgen(&arguments).current_dir(folder).exits(0).out
+}
+
+#[test]
+fn the_lock_the_code_and_the_summary_are_pinned() {
+    let folder = tempdir().unwrap();
+    insta::assert_snapshot!("summary", pull(folder.path(), &fixture("library.yaml")));
+    insta::assert_snapshot!("lock", files(folder.path())["library/mcpgen.lock.json"]);
+    let code = files(&folder.path().join("library/src/generated"));
+    let code: Vec<_> = code.iter().map(|(name, text)| format!("==> {name}\n{text}")).collect();
+    insta::assert_snapshot!("code", code.join("\n"));
+}
+
+#[test]
+fn a_second_pull_touches_nothing_and_generate_restores_the_code() {
+    let folder = tempdir().unwrap();
+    let library = folder.path().join("library");
+    pull(folder.path(), &fixture("library.yaml"));
+    let modified = || library.join("src/generated/mod.rs").metadata().unwrap().modified().unwrap();
+    let (first, first_modified) = (files(&library), modified());
+
+    assert_has(&mcpgen(&["pull"]).current_dir(&library).exits(0).out, &["is up to date"]);
+    assert_eq!((files(&library), modified()), (first.clone(), first_modified));
+
+    fs::remove_dir_all(library.join("src/generated")).unwrap();
+    mcpgen(&["generate", "library"]).current_dir(&folder).exits(0);
+    assert_eq!(files(&library), first);
+}
+
+#[test]
+fn a_changed_backend_changes_only_our_files() {
+    let folder = tempdir().unwrap();
+    let (library, spec) = (folder.path().join("library"), folder.path().join("api.yaml"));
+    let description = fs::read_to_string(fixture("library.yaml")).unwrap();
+    fs::write(&spec, &description).unwrap();
+    pull(folder.path(), "api.yaml");
+    assert_has(&files(&library)["mcpgen.toml"], &["spec = \"../api.yaml\""]);
+
+    for own in ["Cargo.toml", "mcpgen.toml", "src/main.rs", "src/tools.rs", "src/generated/mine.rs"]
+    {
+        let text = fs::read_to_string(library.join(own)).unwrap_or_default();
+        fs::write(library.join(own), text + "\n# edited\n").unwrap();
+    }
+    fs::remove_file(library.join("README.md")).unwrap();
+    let before = files(&library);
+    fs::write(&spec, description.replace("tags: [loans]", "tags: [desk]")).unwrap();
+    mcpgen(&["pull", "--out", "library"]).current_dir(&folder).exits(0);
+
+    let after = files(&library);
+    let mut changed: Vec<_> = before.keys().chain(after.keys()).collect();
+    changed.retain(|name| before.get(*name) != after.get(*name));
+    changed.sort();
+    changed.dedup();
+    let ours = ["desk", "loans", "mod"].map(|module| format!("src/generated/{module}.rs"));
+    assert_eq!(changed, ["mcpgen.lock.json", &ours[0], &ours[1], &ours[2]]);
+    assert!(!after.contains_key(&ours[1]));
+}
+
+#[test]
+fn a_deployment_is_found_from_its_root_and_no_credential_is_written() {
+    let description = fs::read_to_string(fixture("library.yaml")).unwrap();
+    let description = description.replace("http://127.0.0.1:9/v1", "/v2");
+    let backend = Backend::start(move |request| {
+        match (request.target.as_str(), request.headers.get("authorization").map(String::as_str)) {
+            ("/openapi.json", Some("Bearer for-pulling")) => Reply::json(&description),
+            _ => Reply::new(404, "text/html", "<h1>Nothing here</h1>"),
+        }
+    });
+    let folder = tempdir().unwrap();
+    let mut pull = mcpgen(&["pull", "--url", &backend.url]);
+    pull.env("MCPGEN_TOKEN", "for-calling").env("MCPGEN_PULL_TOKEN", "for-pulling");
+    assert_has(&pull.current_dir(&folder).exits(0).out, &["cd library &&"]);
+
+    let written = files(&folder.path().join("library"));
+    assert_has(&written["mcpgen.lock.json"], &[&format!("\"base_url\": \"{}/v2\"", backend.url)]);
+    assert_has(&written["mcpgen.toml"], &[&format!("url = \"{}", backend.url)]);
+    assert!(
+        !written.values().any(|text| text.contains("for-pulling") || text.contains("for-calling"))
+    );
+
+    assert_has(&written["Cargo.toml"], &["path = \"vendor/mcpgen/runtime\""]);
+    let manifest = &written["vendor/mcpgen/runtime/Cargo.toml"];
+    assert!(!manifest.contains("workspace") && !manifest.contains("links"), "{manifest}");
+}

@@ -1,0 +1,96 @@
+//! Starting the product and what it talks to.
+#![allow(clippy::unwrap_used, reason = "a test's set-up may panic")]
+
+mod backend;
+mod client;
+pub(crate) mod samples;
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub(crate) use self::backend::{Backend, Reply};
+pub(crate) use self::client::{Client, error_of};
+
+pub(crate) const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+
+pub(crate) fn fixture(name: &str) -> String {
+    format!("{CHECKOUT}/tests/fixtures/{name}")
+}
+
+/// A command that no `MCPGEN_*` variable of the developer's reaches.
+pub(crate) fn program(path: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
+    let mut command = Command::new(path);
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("MCPGEN_")) {
+        command.env_remove(name);
+    }
+    command.args(arguments);
+    command
+}
+
+pub(crate) fn mcpgen(arguments: &[&str]) -> Command {
+    program(env!("CARGO_BIN_EXE_mcpgen"), arguments)
+}
+
+/// All generated crates share one target folder, so their dependencies compile once.
+pub(crate) fn builds() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("checks")
+}
+
+pub(crate) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = program(env!("CARGO"), arguments);
+    command.current_dir(folder).env("CARGO_TARGET_DIR", builds());
+    command
+}
+
+/// An emptied folder that is the same on every run, so that Cargo's work is reused.
+pub(crate) fn crate_folder(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// Every file under a folder, by its relative path.
+pub(crate) fn files(folder: &Path) -> BTreeMap<String, String> {
+    let mut found = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap().flatten() {
+        let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());
+        if path.is_dir() {
+            found.extend(files(&path).into_iter().map(|(at, text)| (format!("{name}/{at}"), text)));
+        } else {
+            found.insert(name, String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned());
+        }
+    }
+    found
+}
+
+pub(crate) struct Printed {
+    pub out: String,
+    pub err: String,
+}
+
+pub(crate) trait Run {
+    /// Runs the command, and asserts its exit status.
+    fn exits(&mut self, status: i32) -> Printed;
+}
+
+impl Run for Command {
+    #[track_caller]
+    fn exits(&mut self, status: i32) -> Printed {
+        let output = self.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let (out, err) = (text(&output.stdout), text(&output.stderr));
+        assert_eq!(output.status.code(), Some(status), "{self:?}\n{out}\n{err}");
+        Printed { out, err }
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, pieces: &[&str]) {
+    for piece in pieces {
+        assert!(text.contains(piece), "{piece:?} is not in:\n{text}");
+    }
+}
