@@ -116,7 +116,9 @@ fn paragraph<'a>(first: &'a str, rest: &mut Peekable<impl Iterator<Item = &'a st
     };
     let lines = [first].into_iter().chain(std::iter::from_fn(|| rest.next_if(continues)));
     let words = lines.flat_map(|line| line.trim().trim_start_matches("> ").split_whitespace());
-    Vec::from_iter(words).join(" ")
+    // GitHub's alerts, such as `[!NOTE]`, mean nothing to rustdoc.
+    let alert = |word: &str| Some(format!("{}:", word.strip_prefix("[!")?.strip_suffix(']')?));
+    Vec::from_iter(words.map(|word| alert(word).unwrap_or_else(|| word.to_owned()))).join(" ")
 }
 
 fn verbatim(code: Vec<&str>) -> Vec<String> {
@@ -247,6 +249,7 @@ mod tests {
             ("~~~\n```\nunclosed", "````text\n```\nunclosed\n````"),
             ("> ```\n> quoted()\n> ```", "` quoted() `"),
             ("Use:\n- a\nb\n  * c", "Use:\n\n- a b\n* c"),
+            ("> [!NOTE]\n> Slow.", "NOTE: Slow."),
             ("- - nested", "- \\- nested"),
             ("# Title\n|a|b|\n|-|-|", "**Title**\n\n```text\n|a|b|\n|-|-|\n```"),
             ("a[0] <script> `v[0]<T>` `", "a\\[0\\] \\<script> `v[0]<T>` \\`"),

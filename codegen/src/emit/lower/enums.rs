@@ -47,6 +47,7 @@ impl Lowerer<'_> {
     fn union(&mut self, members: &[Member<'_>], whole: &Value, site: &Site) -> Type {
         let mut nullable = false;
         let mut variants = Vec::new();
+        let several_objects = members.iter().filter(|member| member.is_object()).count() > 1;
         for member in members {
             variants.push(match member {
                 Member::Constant { value, schema } => constant(
@@ -54,7 +55,7 @@ impl Lowerer<'_> {
                     if std::ptr::eq(*schema, whole) { &Value::Null } else { schema },
                 ),
                 Member::Schema { schema, kind, step } => {
-                    let name = variant_name(schema, *kind);
+                    let name = variant_name(schema, *kind, several_objects);
                     let ty = self.member(schema, *kind, &site.part(&name).at(step));
                     let (ty, allows_null) = ty.split_null();
                     nullable |= allows_null;
@@ -98,6 +99,12 @@ impl Lowerer<'_> {
 }
 
 impl Member<'_> {
+    /// Whether it is an object, or a reference to what may be one.
+    fn is_object(&self) -> bool {
+        matches!(self, Self::Schema { schema, kind, .. }
+            if kind.or(schema["type"].as_str()).is_none_or(|kind| kind == "object"))
+    }
+
     fn is_null(&self) -> bool {
         matches!(
             self,
@@ -160,11 +167,13 @@ pub(super) fn constant(value: &Value, schema: &Value) -> Variant {
     Variant { name, description: if alone { description(schema) } else { String::new() }, content }
 }
 
-fn variant_name(schema: &Value, kind: Option<&str>) -> String {
+fn variant_name(schema: &Value, kind: Option<&str>, several_objects: bool) -> String {
     let kind = kind.or(schema["type"].as_str());
     let name = match kind {
         _ if Schema::is_file(schema) => "File",
-        Some("object") => tag(schema).or(title(schema)).or(only_key(schema)).unwrap_or("Object"),
+        Some("object") if several_objects => {
+            tag(schema).or(title(schema)).or(only_key(schema)).unwrap_or("Object")
+        }
         Some("array") => "List",
         Some(kind) => kind,
         None => Schema::referent(schema).unwrap_or("Json"),

@@ -78,7 +78,8 @@ fn modules(catalog: &Catalog) -> (Vec<Module<'_>>, Vec<usize>) {
 struct Lowerer<'a> {
     catalog: &'a Catalog,
     items: Vec<Item>,
-    classes: HashMap<(Shape, bool), usize>,
+    /// The first item of each shape, by whether it is sent and by the module it is confined to.
+    classes: HashMap<(Shape, bool, Option<usize>), usize>,
     definitions: HashMap<String, Definition>,
     /// Structs of definitions whose fields are still to be lowered. Putting them off keeps the
     /// stack flat however long a chain of references is.
@@ -273,8 +274,10 @@ impl Lowerer<'_> {
     /// Adds an item. One that the backend did not name joins those of equal shape.
     fn add(&mut self, shape: Shape, schema: &Value, site: &Site) -> Type {
         let Named { item, mut class } = self.reserve(schema, site);
-        if site.origin == Origin::Inline {
-            class = *self.classes.entry((shape.clone(), self.sending)).or_insert(item);
+        if site.origin != Origin::Definition {
+            // A function's arguments should be found in its own file.
+            let within = (site.origin == Origin::Arguments).then_some(site.module);
+            class = *self.classes.entry((shape.clone(), self.sending, within)).or_insert(item);
         }
         self.items[item].class = class;
         self.items[item].shape = shape;

@@ -43,12 +43,15 @@ impl Scope<'_> {
 
     fn derives(&mut self, item: &Item) -> TokenStream {
         let default = self.has_default(item).then(|| quote!(Default,));
+        let (copy, comparison) = match &item.shape {
+            Shape::Enum { variants, fallback } if variants.iter().all(|v| v.held().is_none()) => {
+                (fallback.is_none().then(|| quote!(Copy,)), Some(quote!(PartialEq, Eq,)))
+            }
+            // Whole replies are seldom compared, and the derive is the dearest to compile.
+            _ => (None, item.sent.then(|| quote!(PartialEq,))),
+        };
         let model = self.runtime("Model");
-        if matches!(item.shape, Shape::Enum { .. }) && item.shape.types().is_empty() {
-            quote!(Debug, Clone, Copy, #default PartialEq, Eq, #model)
-        } else {
-            quote!(Debug, Clone, #default PartialEq, #model)
-        }
+        quote!(Debug, Clone, #copy #default #comparison #model)
     }
 
     /// Whether people build it and have no choice to make about what it requires.

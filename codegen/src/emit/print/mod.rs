@@ -156,9 +156,10 @@ impl<'a> Printer<'a> {
 fn tools(scope: &mut Scope<'_>, functions: &[Function<'_>]) -> TokenStream {
     let tool = scope.runtime("Tool");
     let names = functions.iter().map(|function| identifier(&function.name));
+    // Inside `vec!`, prettyplease would fill the lines, and one new tool would change them all.
     quote! {
         pub(super) fn tools() -> Vec<#tool> {
-            vec![#(#names::tool()),*]
+            Vec::from([#(#names::tool()),*])
         }
     }
 }
@@ -242,7 +243,8 @@ fn doc_lines(markdown: &str) -> Vec<String> {
 }
 
 fn render(tokens: TokenStream) -> String {
-    prettyplease::unparse(&syn::parse2(tokens).expect("the emitter writes only valid Rust"))
+    let file = syn::parse2(tokens).expect("the emitter writes only valid Rust");
+    prettyplease::unparse(&file).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
 /// Items are formatted one by one, since prettyplease leaves no blank line between them.
