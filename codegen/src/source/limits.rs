@@ -6,6 +6,8 @@ const MIB: usize = 1 << 20;
 
 pub(super) const MAX_BYTES: usize = 160 * MIB;
 pub(super) const MAX_DEPTH: usize = 250;
+/// In one object or array. While it is parsed its members take twice their memory.
+pub(super) const MAX_MEMBERS: usize = 1_000_000;
 pub(super) const MAX_FILES: usize = 10_000;
 pub(super) const MAX_OPERATIONS: usize = 100_000;
 const MAX_PARSED: usize = 600 * MIB;
@@ -22,6 +24,8 @@ pub(super) enum Limit {
     Bytes,
     #[error("nested deeper than the limit of {MAX_DEPTH} levels; move inner schemas behind `$ref`")]
     Depth,
+    #[error("an object or array passes the limit of {MAX_MEMBERS} members; split it")]
+    Members,
     #[error("refers to more than the limit of {MAX_FILES} files; bundle them")]
     Files,
     #[error("has more than the limit of {MAX_OPERATIONS} operations; split the description")]

@@ -32,9 +32,7 @@ impl<'d> Lowering<'_, 'd> {
         let (owner, offers) = if let Some(mention) = route.operation.get("requestBody") {
             // What a lost reference held is unknown, so any JSON may be sent.
             let owner = self.documents.resolve(mention).unwrap_or(mention);
-            if owner.members().next().is_none() {
-                return None;
-            }
+            owner.members().next()?;
             (owner, media::offered(self.documents, owner))
         } else if let Some(parameter) = in_place(Place::Body).next_back() {
             (parameter.site, consumes().into_iter().map(|t| (t, parameter.site)).collect())

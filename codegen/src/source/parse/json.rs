@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Parsed, object};
 use crate::source::error::Problem;
-use crate::source::limits::{Budget, Limit, VALUE_BYTES};
+use crate::source::limits::{Budget, Limit, MAX_MEMBERS, VALUE_BYTES};
 
 pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
     let mut builder = Builder { budget, members: Vec::new(), repeated_keys: Vec::new() };
@@ -15,7 +15,8 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
     let value = builder.deserialize(&mut deserializer);
     match value.and_then(|value| deserializer.end().map(|()| value)) {
         Ok(value) => Ok(Parsed { value, repeated_keys: builder.repeated_keys }),
-        Err(error) if error.is_data() => Err(Limit::Parsed.into()),
+        Err(error) if error.is_data() && budget.parsed.left() == 0 => Err(Limit::Parsed.into()),
+        Err(error) if error.is_data() => Err(Limit::Members.into()),
         Err(error) => {
             let text = error.to_string();
             let cause = text.split(" at line ").next().unwrap_or_default().to_owned();
@@ -45,6 +46,10 @@ impl Builder<'_> {
     fn spend<E: Error>(&self, bytes: usize) -> Result<(), E> {
         self.budget.parsed.spend(bytes).map_err(E::custom)
     }
+}
+
+fn check_members<E: Error>(count: usize) -> Result<(), E> {
+    if count > MAX_MEMBERS { Err(E::custom(Limit::Members)) } else { Ok(()) }
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Builder<'_> {
@@ -92,6 +97,7 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
         let mut items = Vec::new();
         while let Some(item) = access.next_element_seed(&mut *self)? {
             items.push(item);
+            check_members(items.len())?;
         }
         items.shrink_to_fit();
         Ok(Value::Array(items))
@@ -103,11 +109,9 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
             self.spend(key.len())?;
             let value = access.next_value_seed(&mut *self)?;
             self.members.push((key, value));
+            check_members(self.members.len())?;
         }
-        // For a moment the members exist twice, which matters for a huge object.
-        if (self.members.len() - start) * VALUE_BYTES > self.budget.parsed.left() {
-            return Err(A::Error::custom(Limit::Parsed));
-        }
+
         Ok(Value::Object(object(self.members.drain(start..), &mut self.repeated_keys)))
     }
 }

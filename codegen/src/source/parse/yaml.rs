@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 
 use super::{Parsed, object};
 use crate::source::error::Problem;
-use crate::source::limits::{Budget, Limit, MAX_DEPTH, VALUE_BYTES};
+use crate::source::limits::{Budget, Limit, MAX_DEPTH, MAX_MEMBERS, VALUE_BYTES};
 
 pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
     // YAML forbids these, but prose pasted from elsewhere has them.
@@ -43,19 +43,37 @@ fn syntax(at: Marker, cause: &str) -> Problem {
 struct Node {
     value: Value,
     /// The same with plain scalars as text, where a number such as `1.10` would lose its spelling.
-    as_written: Option<Value>,
+    as_written: Option<Box<Value>>,
 }
 
 impl Node {
     fn into_written(self) -> Value {
-        self.as_written.unwrap_or(self.value)
+        self.as_written.map_or(self.value, |written| *written)
     }
 }
 
 /// A sequence or mapping that has not ended. A mapping's keys and values alternate.
 struct Open {
     anchor: usize,
+    is_mapping: bool,
+    /// The members so far of all that is around it.
+    outer: usize,
     nodes: Vec<Node>,
+}
+
+impl Open {
+    fn members(&self) -> usize {
+        self.outer + self.nodes.len() / if self.is_mapping { 2 } else { 1 }
+    }
+
+    fn push(&mut self, node: Node, budget: &Budget) -> Result<(), Limit> {
+        let is_key = self.is_mapping && self.nodes.len().is_multiple_of(2);
+        self.nodes.push(node);
+        if self.members() > MAX_MEMBERS {
+            return Err(Limit::Members);
+        }
+        budget.parsed.spend(if is_key { 0 } else { VALUE_BYTES })
+    }
 }
 
 struct Builder<'a> {
@@ -70,7 +88,7 @@ impl Builder<'_> {
     fn take(&mut self, event: Event<'_>, at: Marker) -> Result<(), Problem> {
         let (node, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                self.budget.parsed.spend(VALUE_BYTES * 2 / 3 + value.len())?;
+                self.budget.parsed.spend(value.len())?;
                 let is_text = !matches!(style, ScalarStyle::Plain { .. })
                     || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 (scalar(value.into_owned(), is_text), anchor_id)
@@ -81,13 +99,16 @@ impl Builder<'_> {
                 (self.copy(node.ok_or_else(|| syntax(at, cause))?)?, 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                self.budget.parsed.spend(VALUE_BYTES)?;
-                self.open.push(Open { anchor: anchor_id, nodes: Vec::new() });
+                let is_mapping = matches!(event, Event::MappingStart { .. });
+                let outer = self.open.last().map_or(0, Open::members);
+                self.open.push(Open { anchor: anchor_id, is_mapping, outer, nodes: Vec::new() });
                 return if self.open.len() > MAX_DEPTH { Err(Limit::Depth.into()) } else { Ok(()) };
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Open { anchor, nodes }) = self.open.pop() else { return Ok(()) };
-                let is_mapping = matches!(event, Event::MappingEnd { .. });
+                let Some(Open { anchor, is_mapping, nodes, .. }) = self.open.pop() else {
+                    return Ok(());
+                };
+
                 (if is_mapping { self.mapping(nodes) } else { sequence(nodes) }, anchor)
             }
             _ => return Ok(()),
@@ -96,7 +117,7 @@ impl Builder<'_> {
             self.anchors.insert(anchor, self.copy(&node)?);
         }
         match self.open.last_mut() {
-            Some(parent) => parent.nodes.push(node),
+            Some(parent) => parent.push(node, self.budget)?,
             None if self.root.is_null() => self.root = node.value,
             None if node.value.is_null() => {}
             None => return Err(syntax(at, "a second document ends here, and a file may hold one")),
@@ -147,7 +168,8 @@ impl Builder<'_> {
 fn sequence(nodes: Vec<Node>) -> Node {
     let is_flat = nodes.iter().all(|node| !node.value.is_array() && !node.value.is_object());
     let is_respelled = is_flat && nodes.iter().any(|node| node.as_written.is_some());
-    let as_written = is_respelled.then(|| nodes.iter().cloned().map(Node::into_written).collect());
+    let as_written =
+        is_respelled.then(|| Box::new(nodes.iter().cloned().map(Node::into_written).collect()));
     let mut items: Vec<Value> = nodes.into_iter().map(|node| node.value).collect();
     items.shrink_to_fit();
     Node { value: Value::Array(items), as_written }
@@ -167,7 +189,7 @@ fn scalar(mut text: String, is_text: bool) -> Node {
         return Node { value: text.into(), as_written: None };
     };
     let spelling = value.to_string();
-    let as_written = (!value.is_null() && spelling != text).then(|| text.into());
+    let as_written = (!value.is_null() && spelling != text).then(|| Box::new(text.into()));
     Node { value, as_written }
 }
 

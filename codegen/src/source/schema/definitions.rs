@@ -13,6 +13,8 @@ const MAX_NAME_LENGTH: usize = 120;
 /// How many references may follow one another with no property or item between them. Whoever
 /// reads the catalog recurses that deep for a single value.
 const MAX_UNGUARDED_CHAIN: usize = 32;
+/// How many definitions a single value may have to be checked against, counting repeats.
+const MAX_UNGUARDED_VISITS: usize = 100_000;
 
 /// The keywords whose subschemas apply to the same value as the schema itself.
 const IN_PLACE: [&str; 7] = ["anyOf", "allOf", "not", "if", "then", "else", "dependentSchemas"];
@@ -126,21 +128,22 @@ impl<'d> Definitions<'d> {
 
     /// The definitions to cut so that validating one value always ends, and soon.
     fn endless(&self) -> Vec<String> {
-        let mut heights: HashMap<&str, usize> = HashMap::new();
+        let mut costs: HashMap<&str, (usize, usize)> = HashMap::new();
         let (mut cut, mut open) = (Vec::new(), HashSet::new());
         let mut steps: Vec<(&str, bool)> =
             self.defined.keys().map(|n| (n.as_str(), false)).collect();
         while let Some((name, is_leaving)) = steps.pop() {
             let next = self.defined.get(name).into_iter().flat_map(|found| &found.unguarded);
             if is_leaving {
-                // A target with no height yet is still open, so it is further up this path.
-                let height = |name: &String| heights.get(name.as_str()).copied();
-                let below = next.map(|name| height(name).unwrap_or(MAX_UNGUARDED_CHAIN)).max();
-                let height = below.map_or(0, |below| below + 1);
-                if height > MAX_UNGUARDED_CHAIN {
-                    cut.push(name.to_owned());
-                }
-                heights.insert(name, if height > MAX_UNGUARDED_CHAIN { 0 } else { height });
+                // A target with no cost yet is still open, so it is further up this path.
+                let cost =
+                    |name: &String| *costs.get(name.as_str()).unwrap_or(&(MAX_UNGUARDED_CHAIN, 0));
+                let (chain, visits) = next.map(cost).fold((0, 1), |(chain, visits), below| {
+                    (chain.max(below.0 + 1), visits + below.1)
+                });
+                let is_cut = chain > MAX_UNGUARDED_CHAIN || visits > MAX_UNGUARDED_VISITS;
+                cut.extend(is_cut.then(|| name.to_owned()));
+                costs.insert(name, if is_cut { (0, 1) } else { (chain, visits) });
             } else if open.insert(name) {
                 steps.push((name, true));
                 steps.extend(next.map(|name| (name.as_str(), false)));

@@ -163,6 +163,7 @@ impl<'a, 'd> Normalizer<'a, 'd> {
             let message = format!("the schema grows past {MAX_NODES} nodes; the rest is unchecked");
             self.documents.warn(site, message);
         }
+        self.documents.spend(VISIT_BYTES);
         self.nodes_left = self.nodes_left.saturating_sub(1);
         self.nodes_left > 0 && !self.documents.has_failed()
     }
@@ -181,6 +182,8 @@ impl<'a, 'd> Normalizer<'a, 'd> {
     /// Merges parts keyword by keyword, leaving out the keywords that do not apply to their type.
     fn merge(&mut self, conjunction: &Conjunction<'d>, at: Position<'d>) -> Object {
         let parts = conjunction.parts.as_slice();
+// Each part is searched for every keyword.
+self.documents.spend(parts.len().saturating_sub(1) * 4 * VISIT_BYTES);
         let mut schema = Object::new();
         if parts.iter().any(|part| *part.site.value == false) {
             schema.insert("not".into(), json!({}));

@@ -74,8 +74,8 @@ impl<'d> Normalizer<'_, 'd> {
     pub(super) fn add(&self, conjunction: &mut Conjunction<'d>, site: Site<'d>) {
         let mut steps = vec![Step::Enter(Part { site, role: Role::Own })];
         while let Some(step) = steps.pop() {
-            self.documents.spend(VISIT_BYTES / 2);
             match step {
+                Step::Enter(part) if !self.visit(part.site) => return,
                 Step::Enter(part) if conjunction.visited.insert(part.site.id()) => {
                     self.check_shape(part.site);
                     steps.push(Step::Leave(part));
@@ -124,7 +124,9 @@ impl<'d> Normalizer<'_, 'd> {
         let mut found: Option<(&str, Site)> = None;
         let mut pending = sites.to_vec();
         while let Some(site) = pending.pop() {
-            self.documents.spend(VISIT_BYTES / 2);
+            if !self.visit(site) {
+                return None;
+            }
             if !self.ignores_siblings(site) {
                 if constrains(site) || union_lists(site).any(|list| list.items().nth(1).is_some()) {
                     return None;
@@ -141,6 +143,14 @@ impl<'d> Normalizer<'_, 'd> {
         }
         wrappers.reverse();
         found
+    }
+
+    /// Counts the reading of a place, and says whether the pull goes on.
+    fn visit(&self, site: Site<'d>) -> bool {
+        let keywords = site.value.as_object().map_or(0, |keywords| keywords.len());
+        let reference = site.str("$ref").map_or(0, str::len);
+        self.documents.spend(VISIT_BYTES / 2 + 2 * keywords + reference / 2);
+        !self.documents.has_failed()
     }
 
     fn target(&self, site: Site<'d>) -> Option<(&'d str, Site<'d>)> {

@@ -11,8 +11,10 @@ use crate::source::site::Site;
 const MAX_LENGTH: usize = 4096;
 /// A pattern of fewer states than this is sure to compile, so parsing it is proof enough.
 const SURELY_SMALL: usize = 20_000;
-/// How many other patterns are compiled to find out. One can take a tenth of a second.
-const MAX_COMPILED: usize = 300;
+/// The states that may be compiled in all to find out about the others: a few seconds' worth.
+const MAX_COMPILED: usize = 40_000_000;
+/// The regex engine gives up at about this size, so no pattern costs more.
+const TOO_LARGE: usize = 2_000_000;
 
 /// Java's and POSIX's names for classes of ASCII characters.
 const CLASSES: [(&str, &str); 11] = [
@@ -39,9 +41,10 @@ impl<'d> Normalizer<'_, 'd> {
     /// The pattern in a form that compiles. One that has none must not block valid values.
     pub(super) fn pattern(&mut self, site: Site<'d>, pattern: &str) -> Option<String> {
         self.documents.spend(pattern.len());
-        if !self.patterns.verdicts.contains_key(pattern) {
+        if !self.patterns.verdicts.contains_key(pattern) && !self.documents.has_failed() {
             // Parsing costs far more than copying, and Unicode classes most of all.
-            self.documents.spend(pattern.len().min(MAX_LENGTH) * 64);
+            let classes = pattern.matches(r"\p").count() + pattern.matches(r"\P").count();
+            self.documents.spend(pattern.len().min(MAX_LENGTH) * 64 + classes * 1024);
             let verdict = (pattern.len() <= MAX_LENGTH).then(|| rewrite(pattern));
             let verdict = verdict.filter(|rewritten| self.patterns.compiles(rewritten));
             self.patterns.verdicts.insert(pattern.to_owned(), verdict);
@@ -64,10 +67,14 @@ impl Patterns {
         let Some(Ok(rust)) = is_valid_ecma_regex(pattern).then(|| to_rust_regex(pattern)) else {
             return false;
         };
-        if regex_syntax::parse(&rust).is_ok_and(|parsed| states(&parsed) < SURELY_SMALL) {
-            return true;
-        }
-        self.compiled += 1;
+        self.compiled += match regex_syntax::parse(&rust).map(|parsed| states(&parsed)) {
+            Ok(..SURELY_SMALL) => return true,
+            Ok(TOO_LARGE..) => return false,
+            Ok(states) => states,
+            // Look-arounds and back-references, which that parser does not know.
+            Err(_) if rust.contains(r"\p") || rust.contains(r"\P") => TOO_LARGE / 4,
+            Err(_) => SURELY_SMALL * 2,
+        };
         self.compiled <= MAX_COMPILED && fancy_regex::Regex::new(&rust).is_ok()
     }
 }
@@ -82,9 +89,7 @@ fn states(hir: &Hir) -> usize {
         HirKind::Capture(capture) => states(&capture.sub) + 2,
         HirKind::Repetition(repeated) => {
             let times = repeated.max.unwrap_or(repeated.min).max(1);
-            (states(&repeated.sub).saturating_add(1))
-                .saturating_mul(times as usize)
-                .min(SURELY_SMALL)
+            (states(&repeated.sub).saturating_add(1)).saturating_mul(times as usize).min(TOO_LARGE)
         }
         HirKind::Concat(all) | HirKind::Alternation(all) => all.iter().map(states).sum(),
     }

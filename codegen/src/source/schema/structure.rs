@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::parts::{Conjunction, Part};
-use super::{Normalizer, Object, Position, each};
+use super::{Normalizer, Object, Position, VISIT_BYTES, each};
 use crate::source::site::Site;
 
 impl<'d> Normalizer<'_, 'd> {
@@ -18,6 +18,7 @@ impl<'d> Normalizer<'_, 'd> {
         let parts = conjunction.parts.as_slice();
         let (mut properties, mut read_only) = (Object::new(), HashSet::new());
         let mut required = required_names(parts);
+        self.documents.spend(required.iter().map(|name| name.len() + VISIT_BYTES).sum());
         let is_required: HashSet<String> = required.iter().cloned().collect();
         for (name, sites) in self.by_name(parts, "properties") {
             if let Some(misplaced) = sites.iter().find(|site| site.is("required")) {

@@ -228,7 +228,7 @@ impl<'d> Normalizer<'_, 'd> {
         let values =
             listed.iter().map(|value| types.coerce(value).unwrap_or_else(|| value.clone()));
         let values: Vec<Value> = values.filter(|value| seen.insert(value.to_string())).collect();
-        self.documents.spend(seen.iter().map(|text| text.len() + 16).sum());
+        self.documents.spend(seen.iter().map(|text| text.len() + 2 * super::VISIT_BYTES).sum());
         Some(values)
     }
 }

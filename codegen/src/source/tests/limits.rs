@@ -14,6 +14,7 @@ fn unusable_texts_are_refused_with_their_cause() {
         ("swaggerVersion: '1.2'".into(), "version 1.2 is not supported"),
         ("{\"mcpgen_lock\": 99}".into(), "upgrade mcpgen"),
         ("[".repeat(100_000), "nested deeper"),
+        (format!("[{}0]", "0,".repeat(1_000_000)), "members"),
         (format!("a0: &a0 x\n{}", levels.collect::<String>()), "aliases expand"),
     ];
     for (text, cause) in cases {
@@ -39,7 +40,7 @@ fn deep_and_doubling_schemas_give_a_small_lock_that_reads_back() {
 #[test]
 fn any_tangle_of_keywords_lowers_to_the_normal_form() {
     let mut random = fastrand::Rng::with_seed(2);
-    for _ in 0..std::env::var("CASES").map_or(500, |cases| cases.parse().unwrap()) {
+    for _ in 0..500 {
         let [a, b, c] = [(); 3].map(|()| tangle(&mut random, 3));
         let description =
             with_schemas("3.1.0", "{@A!}", &json!({"A": a, "B": b, "C": c}).to_string());
