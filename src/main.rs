@@ -79,6 +79,6 @@ fn main() -> ExitCode {
 
 fn serve(action: Action, Served { source, flags }: &Served) -> Result<(), Failure> {
     let opened = source.open(flags.config.as_deref())?;
-    let server = Server::builder("mcpgen").api(Api::from_catalog(opened.catalog));
+    let server = Server::builder("mcpgen").api(Api::from_catalog(opened.catalog, opened.is_locked));
     run(action, server, flags, &opened.config, opened.notices)
 }

@@ -28,6 +28,7 @@ pub(crate) struct SourceFlags {
 
 pub(crate) struct Opened {
     pub catalog: Catalog,
+    pub is_locked: bool,
     pub config: Config,
     pub notices: Vec<String>,
 }
@@ -74,14 +75,14 @@ impl SourceFlags {
         if self.origin().is_none()
             && let Some(catalog) = read_lock(config.folder()).map_err(Failure::usage)?
         {
-            return Ok(Opened { catalog, config, notices });
+            return Ok(Opened { catalog, is_locked: true, config, notices });
         }
         let pulled = self.pull(&config)?.run().map_err(Failure::failed)?;
         notices.extend(pulled.warnings.iter().take(MAX_LOGGED_WARNINGS).map(ToString::to_string));
         if let more @ 1.. = pulled.warnings.len().saturating_sub(MAX_LOGGED_WARNINGS) {
             notices.push(format!("{more} more warnings; `mcpgen pull --verbose` lists them"));
         }
-        Ok(Opened { catalog: pulled.catalog, config, notices })
+        Ok(Opened { catalog: pulled.catalog, is_locked: false, config, notices })
     }
 
     /// Clients start servers inside whatever project is open. Its file could send the credential

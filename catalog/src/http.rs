@@ -25,6 +25,9 @@ pub struct HttpBinding {
     /// The `Accept` header: the media types of successful replies.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accept: Option<String>,
+    /// Whether 202 is among its replies.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub accepted: bool,
     /// Replaces the catalog's alternatives for this operation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub security: Option<Vec<Requirement>>,

@@ -10,6 +10,7 @@ mod lock;
 mod operation;
 mod schema;
 mod security;
+mod selector;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +21,7 @@ pub use crate::lock::{FORMAT_VERSION, LOCK_FILE, LockError};
 pub use crate::operation::{Binding, Effect, Operation};
 pub use crate::schema::Schema;
 pub use crate::security::{KeyLocation, Requirement, SecurityScheme};
+pub use crate::selector::{Selector, Subject};
 
 /// Everything that one backend offers.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

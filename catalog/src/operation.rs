@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{HttpBinding, Schema, is_default};
+use crate::{HttpBinding, Parameter, Schema, is_default};
 
 /// One function of the backend, which becomes one tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,8 +70,37 @@ impl Binding {
     /// What the backend knows the operation by, such as `GET /pets/{id}`. It identifies the
     /// operation from one pull to the next, whatever the tool is called.
     pub fn address(&self) -> String {
-        match self {
-            Self::Http(http) => format!("{} {}", http.method, http.path),
+        match self.route() {
+            ("", path) => path.to_owned(),
+            (method, path) => format!("{method} {path}"),
         }
+    }
+
+    /// The HTTP method, which only a route has, and the path.
+    pub fn route(&self) -> (&str, &str) {
+        match self {
+            Self::Http(http) => (&http.method, &http.path),
+        }
+    }
+
+    /// The server that the operation names for itself.
+    pub fn base_url(&self) -> Option<&str> {
+        self.http()?.base_url.as_deref()
+    }
+
+    /// Whether the backend may accept a call and finish it later.
+    pub fn may_be_accepted(&self) -> bool {
+        self.http().is_some_and(|http| http.accepted)
+    }
+
+    fn http(&self) -> Option<&HttpBinding> {
+        match self {
+            Self::Http(http) => Some(http),
+        }
+    }
+
+    /// The arguments that have a place of their own in the request.
+    pub fn parameters(&self) -> &[Parameter] {
+        self.http().map_or(&[], |http| &http.parameters)
     }
 }

@@ -4,9 +4,11 @@
 
 mod backend;
 mod error;
+mod limits;
 mod server;
 mod source;
 mod text;
+mod tools;
 mod value;
 
 use std::fs::File;
@@ -17,9 +19,11 @@ use serde::Deserialize;
 
 pub use crate::backend::{Auth, Backend};
 pub use crate::error::ConfigError;
+pub use crate::limits::{Limits, Rate};
 pub use crate::server::{LogLevel, Policy, Server, ToolMode};
 pub use crate::source::Source;
 pub use crate::text::decode_text;
+pub use crate::tools::{Paging, Tool, Tools, Wait};
 pub use crate::value::{Resolved, Seconds, Size, Text, parse_duration};
 
 /// The file's name.
@@ -41,6 +45,10 @@ pub struct Config {
     pub policy: Policy,
     /// How tools are offered.
     pub server: Server,
+    /// Settings for some tools.
+    pub tools: Tools,
+    /// How many calls may run, and how fast they may come.
+    pub limits: Limits,
     #[serde(skip)]
     path: PathBuf,
     #[serde(skip)]

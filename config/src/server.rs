@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use mcpgen_catalog::Selector;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
@@ -11,6 +12,12 @@ use crate::Text;
 pub struct Policy {
     /// Whether tools that write are offered.
     pub allow_writes: Option<bool>,
+    /// Tools that nobody may call.
+    pub deny: Vec<Selector>,
+    /// Tools whose calls a person must allow.
+    pub approve: Vec<Selector>,
+    /// Exceptions to `approve`.
+    pub allow: Vec<Selector>,
 }
 
 /// `[server]`: how tools are offered.
@@ -19,6 +26,12 @@ pub struct Policy {
 pub struct Server {
     /// Whether tools are listed or searched.
     pub tools: Option<ToolMode>,
+    /// Tools that are listed beside the search tools.
+    pub keep_listed: Vec<Selector>,
+    /// The size of a result past which it is cut.
+    pub max_result_chars: Option<usize>,
+    /// Seals the ids of long operations; replicas must share it.
+    pub secret_key: Option<Text>,
     /// What the model is told about the server.
     pub instructions: Option<Text>,
     /// Whether operations list an `outputSchema`.
@@ -35,6 +48,8 @@ pub enum ToolMode {
     Auto,
     /// Every tool is listed.
     All,
+    /// Only `find_tools` and `call_tool` are.
+    Search,
 }
 
 /// The least important events that are logged.

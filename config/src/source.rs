@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use mcpgen_catalog::Selector;
 use serde::Deserialize;
 
 use crate::Text;
@@ -16,6 +17,10 @@ pub struct Source {
     pub token: Option<Text>,
     /// Headers for fetching it, in place of the backend's.
     pub headers: BTreeMap<String, Text>,
+    /// If not empty, the only operations that become tools.
+    pub include: Vec<Selector>,
+    /// Operations that do not become tools.
+    pub exclude: Vec<Selector>,
     /// Whether references may lead to other origins.
     pub allow_remote_refs: bool,
     /// The longest tool name, for clients that add a prefix.

@@ -34,6 +34,10 @@ impl Text {
         names
     }
 
+    pub(crate) fn at(span: std::ops::Range<usize>, text: &str) -> Self {
+        Self(Spanned::new(span, text.to_owned()))
+    }
+
     pub(crate) fn offset(&self) -> usize {
         self.0.span().start
     }
@@ -174,7 +178,7 @@ mod tests {
     use super::*;
 
     fn resolve(text: &str) -> Result<String, String> {
-        let text = Text(Spanned::new(0..0, text.to_owned()));
+        let text = Text::at(0..0, text);
         let variable = |name: &str| (name == "KEY").then(|| "k${X}".to_owned());
         text.resolve(variable).map(|resolved| resolved.text)
     }

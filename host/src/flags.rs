@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use mcpgen_config::{LogLevel, ToolMode, parse_duration};
+use mcpgen_config::{LogLevel, Source, ToolMode, parse_duration};
+use mcpgen_runtime::internal::Selector;
 
 /// Each flag beats its variable, which beats `mcpgen.toml`.
 #[derive(Debug, Clone, Default, Args)]
@@ -37,7 +38,7 @@ pub struct ServerFlags {
     )]
     pub allow_writes: Option<bool>,
 
-    /// How tools are offered: auto or all
+    /// How tools are offered: auto, all or search
     #[arg(long, env = "MCPGEN_TOOLS", value_name = "MODE", global = true)]
     pub tools: Option<ToolMode>,
 
@@ -48,9 +49,46 @@ pub struct ServerFlags {
     /// What to log on standard error: off, error, warn, info or debug
     #[arg(long, env = "MCPGEN_LOG", value_name = "LEVEL", global = true)]
     pub log: Option<LogLevel>,
+
+    /// Which operations become tools.
+    #[command(flatten)]
+    pub filter: FilterFlags,
 }
 
-fn parse_switch(word: &str) -> Result<bool, &'static str> {
+/// Which operations become tools.
+#[derive(Debug, Clone, Default, Args)]
+#[command(about = None, long_about = None)]
+pub struct FilterFlags {
+    /// Only these operations: a name such as 'repo_*', or tag:, path:, method: or effect:
+    #[arg(
+        long,
+        env = "MCPGEN_INCLUDE",
+        value_name = "SELECTOR",
+        value_delimiter = ',',
+        global = true
+    )]
+    pub include: Vec<Selector>,
+
+    /// Not these operations
+    #[arg(
+        long,
+        env = "MCPGEN_EXCLUDE",
+        value_name = "SELECTOR",
+        value_delimiter = ',',
+        global = true
+    )]
+    pub exclude: Vec<Selector>,
+}
+
+impl FilterFlags {
+    /// What to include and to exclude. A flag adds to the file's exclusions, and never lifts one.
+    pub fn with(&self, source: &Source) -> (Vec<Selector>, Vec<Selector>) {
+        let include = if self.include.is_empty() { &source.include } else { &self.include };
+        (include.clone(), [source.exclude.as_slice(), &self.exclude].concat())
+    }
+}
+
+pub(crate) fn parse_switch(word: &str) -> Result<bool, &'static str> {
     match word.trim().to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" | "" => Ok(false),

@@ -23,6 +23,7 @@ mod flags;
 mod log;
 mod program;
 mod settings;
+mod state_folder;
 mod terminal;
 
 pub use crate::program::Host;
@@ -32,7 +33,7 @@ pub use crate::program::Host;
 pub mod internal {
     pub use crate::commands::{Action, CallArgs, ListArgs, run};
     pub use crate::failure::{Failure, exit_code};
-    pub use crate::flags::ServerFlags;
+    pub use crate::flags::{FilterFlags, ServerFlags};
     pub use crate::terminal::{print, printable};
 }
 

@@ -19,6 +19,7 @@ use proc_macro::TokenStream;
 /// | `name = "..."` | Its name, if not the function's. |
 /// | `title = "..."` | A short name for people. |
 /// | `replace` | It takes the place of the generated tool of its name, and may take that tool's argument type. |
+/// | `price = "$0.01"` | What a call costs, on a server that takes payments. |
 /// | `output = Type` | It lists the schema of `Type` as its `outputSchema`. |
 /// | `raw_schema` | Its schema is listed as derived, not in the form that every client accepts. |
 /// | `operation` | For generated code: the lock describes it. |

@@ -8,34 +8,37 @@ use crate::{SetupError, Tool};
 
 /// The operations of one backend. A generated crate provides its own as `api()`.
 pub struct Api {
-    source: Source,
+    /// Or why the lock is unreadable, which is reported when a server is built.
+    catalog: Result<Catalog, SetupError>,
+    is_locked: bool,
     tools: Vec<Tool>,
-}
-
-enum Source {
-    Lock(&'static str),
-    Catalog(Box<Catalog>),
 }
 
 impl Api {
     /// Joins a lock's text with the functions generated from it, given module by module.
     pub fn new(lock: &'static str, modules: impl IntoIterator<Item = Vec<Tool>>) -> Self {
-        Self { source: Source::Lock(lock), tools: modules.into_iter().flatten().collect() }
+        let catalog = Catalog::from_lock(lock)
+            .map_err(|cause| SetupError::new(format!("{LOCK_FILE}: {cause}")));
+        Self { catalog, is_locked: true, tools: modules.into_iter().flatten().collect() }
     }
 
     /// Serves a catalog without generated code.
     #[doc(hidden)]
-    pub fn from_catalog(catalog: Catalog) -> Self {
-        Self { source: Source::Catalog(Box::new(catalog)), tools: Vec::new() }
+    pub fn from_catalog(catalog: Catalog, is_locked: bool) -> Self {
+        Self { catalog: Ok(catalog), is_locked, tools: Vec::new() }
+    }
+
+    #[doc(hidden)]
+    pub fn catalog(&self) -> Result<&Catalog, SetupError> {
+        self.catalog.as_ref().map_err(SetupError::clone)
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        self.is_locked
     }
 
     pub(crate) fn open(self) -> Result<(Catalog, Vec<Tool>), SetupError> {
-        let catalog = match self.source {
-            Source::Catalog(catalog) => *catalog,
-            Source::Lock(lock) => Catalog::from_lock(lock)
-                .map_err(|cause| SetupError::new(format!("{LOCK_FILE}: {cause}")))?,
-        };
-        Ok((catalog, self.tools))
+        Ok((self.catalog?, self.tools))
     }
 }
 

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use mcpgen_catalog::Operation;
 use serde_json::Value;
 
 use crate::output::Payload;
+use crate::server::delivery::Audience;
 use crate::server::pipeline;
 use crate::tool::BoxFuture;
 use crate::{Context, Error, ErrorCode, Model, Output, Result};
@@ -23,6 +25,7 @@ struct Request {
     cx: Context,
     target: Target,
     arguments: Value,
+    audience: Audience,
 }
 
 #[derive(Debug, Clone)]
@@ -31,11 +34,19 @@ pub(crate) enum Target {
     Operation(&'static str),
     /// By the name that clients use.
     Tool(String),
+    /// One that the backend has now, and the catalog may lack.
+    Live(Box<Operation>),
 }
 
 impl<T> Call<T> {
     pub(crate) fn new(cx: &Context, target: Target, arguments: Value) -> Self {
-        Self { request: Request { cx: cx.clone(), target, arguments }, result: PhantomData }
+        let request = Request { cx: cx.clone(), target, arguments, audience: Audience::Program };
+        Self { request, result: PhantomData }
+    }
+
+    pub(crate) fn for_audience(mut self, audience: Audience) -> Self {
+        self.request.audience = audience;
+        self
     }
 
     /// The same call, giving the reply as the backend sent it.
@@ -75,13 +86,9 @@ impl<T: Model + 'static> IntoFuture for Call<T> {
 impl Request {
     fn send(self) -> BoxFuture<'static, Result<Output>> {
         Box::pin(async move {
-            let Self { cx, target, arguments } = self;
-            let Some(server) = &cx.server else {
-                return Err(Error::internal(format!(
-                    "`{target}` was called outside a server; take the context from `Server::context`."
-                )));
-            };
-            let entry = server.registry().find(&target, server.policy(), &cx.caller)?;
+            let Self { cx, target, arguments, audience } = self;
+            let server = cx.server()?;
+            let entry = server.find(target, &cx.caller, cx.depth)?;
             let arguments = match arguments {
                 Value::Object(arguments) => arguments,
                 Value::Null => serde_json::Map::new(),
@@ -89,7 +96,7 @@ impl Request {
                     return Err(Error::invalid_argument("", "the arguments must be a JSON object"));
                 }
             };
-            pipeline::run(server, entry, arguments, &cx).await
+            pipeline::run(server, &entry, arguments, &cx, audience).await
         })
     }
 }
@@ -118,6 +125,7 @@ impl fmt::Display for Target {
         match self {
             Self::Operation(name) => f.write_str(name),
             Self::Tool(name) => f.write_str(name),
+            Self::Live(operation) => f.write_str(&operation.name),
         }
     }
 }

@@ -4,12 +4,13 @@ use std::any::{Any, type_name};
 use std::fmt;
 use std::sync::Arc;
 
+use mcpgen_catalog::Operation;
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::backend::Timing;
 use crate::call::Target;
+use crate::exchange::Exchange;
 use crate::progress::Progress;
 use crate::{Call, Caller, Error, Model, Output, Result, Server};
 
@@ -28,15 +29,20 @@ pub struct Context {
     pub(crate) deadline: Option<Instant>,
     /// How many tools stand between the client and this call.
     pub(crate) depth: u8,
+    /// Set inside any tool that is not plumbing.
+    pub(crate) enclosing: Option<Arc<Enclosing>>,
     pub(crate) exchange: Arc<Exchange>,
 }
 
-/// What one request from a client shares with all the calls that it causes.
-#[derive(Default)]
-pub(crate) struct Exchange {
-    /// The W3C trace headers to pass on.
-    pub trace: Vec<(&'static str, String)>,
-    pub timing: Timing,
+/// What a tool's own call settles for the calls that it makes.
+pub(crate) struct Enclosing {
+    /// An approval that the client brought, for whichever call turns out to need it.
+    pub approval: Option<String>,
+    pub work: Option<String>,
+    /// A person allowed the tool's call, and with it whatever the tool does.
+    pub is_approved: bool,
+    /// The name of a tool that was paid for, whose replacement calls the original.
+    pub paid_for: Option<String>,
 }
 
 /// Values that tools share, one of each type.
@@ -99,6 +105,19 @@ impl Context {
     /// Calls any tool of this server by the name that clients use.
     pub fn call(&self, tool: impl Into<String>, arguments: Value) -> Call<Output> {
         Call::new(self, Target::Tool(tool.into()), arguments)
+    }
+
+    /// The server that runs the call.
+    pub fn server(&self) -> Result<&Server> {
+        self.server.as_ref().ok_or_else(|| {
+            Error::internal("This context has no server; take one from `Server::context`.")
+        })
+    }
+
+    /// Calls an operation that was learnt at run time, under the rules for a tool like it.
+    #[doc(hidden)]
+    pub fn call_operation(&self, operation: Operation, arguments: Value) -> Call<Output> {
+        Call::new(self, Target::Live(Box::new(operation)), arguments)
     }
 
     /// The same context with one more shared value.

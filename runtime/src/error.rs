@@ -38,6 +38,10 @@ struct Fields {
     issues: Vec<Issue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     details: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<String>,
+    #[serde(skip)]
+    demand: Option<Value>,
 }
 
 /// The kind of an [`Error`], for programs to act on.
@@ -50,7 +54,9 @@ pub enum ErrorCode {
     NotFound,
     /// This server's policy forbids the call.
     Blocked,
-    /// The backend knows the caller and forbids the call.
+    /// A person must allow the call first.
+    NeedsApproval,
+    /// A person, or the backend, forbids the call.
     Denied,
     /// A credential is missing, wrong or expired.
     Unauthenticated,
@@ -77,6 +83,7 @@ impl ErrorCode {
             Self::InvalidArguments => "invalid_arguments",
             Self::NotFound => "not_found",
             Self::Blocked => "blocked",
+            Self::NeedsApproval => "needs_approval",
             Self::Denied => "denied",
             Self::Unauthenticated => "unauthenticated",
             Self::RateLimited => "rate_limited",
@@ -119,6 +126,8 @@ impl Error {
             request_id: None,
             issues: Vec::new(),
             details: None,
+            approval: None,
+            demand: None,
         }))
     }
 
@@ -184,6 +193,30 @@ impl Error {
     pub fn with_details(mut self, details: Value) -> Self {
         self.0.details = Some(details);
         self
+    }
+
+    /// Names the approval that the call waits for.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_approval(mut self, id: impl Into<String>) -> Self {
+        self.0.approval = Some(id.into());
+        self
+    }
+
+    /// Answers a client with this object in place of our own, as a payment protocol demands.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_demand(mut self, demand: Value) -> Self {
+        self.0.demand = Some(demand);
+        self
+    }
+
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after_ms.map(Duration::from_millis)
+    }
+
+    pub(crate) fn demand(&self) -> Option<&Value> {
+        self.0.demand.as_ref()
     }
 
     /// The kind of failure.

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::output::Payload;
-use crate::tool::{Declaration, Written};
+use crate::tool::{Declaration, Kind, Written};
 use crate::{Content, Context, DecodeError, Error, Model, Output, Result, Tool};
 
 /// The settings in the attribute, and the function's doc comment.
@@ -30,6 +30,7 @@ pub struct Attributes {
     pub output: Option<Value>,
     pub raw_schema: bool,
     pub replaces: bool,
+    pub price: &'static str,
 }
 
 pub fn generated(
@@ -55,6 +56,9 @@ where
         output: attributes.output,
         raw_schema: attributes.raw_schema,
         replaces: attributes.replaces,
+        kind: Kind::Ordinary,
+        timeout: None,
+        price: Some(attributes.price.to_owned()).filter(|price| !price.is_empty()),
         handler: Arc::new(move |cx, arguments| Box::pin(handler(cx, arguments))),
     })))
 }

@@ -34,12 +34,14 @@ mod call;
 mod caller;
 mod context;
 mod error;
+mod exchange;
 #[doc(hidden)]
 mod expansion;
 mod mcp;
 mod model;
 mod output;
 mod paging;
+mod poll;
 mod progress;
 mod rank;
 mod schema;
@@ -62,9 +64,26 @@ pub use crate::context::Context;
 pub use crate::error::{Error, ErrorCode, Result, SetupError};
 pub use crate::model::{DecodeError, File, Maybe, Model};
 pub use crate::output::{Content, Output};
-pub use crate::paging::Paging;
 pub use crate::server::{Listing, Server, ServerBuilder};
 pub use crate::tool::Tool;
+
+/// What mcpgen-host builds on. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use mcpgen_catalog::{Selector, Subject};
+
+    pub use crate::caller::Grant;
+    pub use crate::exchange::Confirmation;
+    pub use crate::paging::Paging;
+    pub use crate::poll::{Polled, poll};
+    pub use crate::server::limits::{Limits, Rate};
+    pub use crate::server::mount::{Connector, Mount};
+    pub use crate::server::oversight::{Attempt, Case, Cashier, Charge, Finished, Oversight};
+    pub use crate::server::policy::Refusal;
+    pub use crate::server::rules::{Rules, ToolMode, ToolRule};
+    pub use crate::server::waiting::{StatusTool, Wait};
+    pub use crate::tool::{BoxFuture, Dynamic, Kind};
+}
 
 /// What the macros' expansions use. It may change in any release.
 #[doc(hidden)]

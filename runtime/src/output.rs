@@ -16,6 +16,10 @@ pub struct Output {
     pub(crate) payload: Payload,
     /// What goes under [`NOTES_KEY`].
     pub(crate) notes: Map<String, Value>,
+    /// Content that follows the payload, and is already free of secrets.
+    pub(crate) attachments: Vec<Content>,
+    /// Whether it says that the real result is still to come.
+    pub(crate) is_interim: bool,
     /// Present when a backend answered.
     pub(crate) reply: Option<ReplyHead>,
 }
@@ -178,7 +182,7 @@ impl Content {
 
 impl From<Payload> for Output {
     fn from(payload: Payload) -> Self {
-        Self { payload, notes: Map::new(), reply: None }
+        Self { payload, notes: Map::new(), attachments: Vec::new(), is_interim: false, reply: None }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mcpgen_catalog::Effect;
 use serde_json::{Map, Value};
@@ -12,7 +13,8 @@ use crate::{Context, DecodeError, Output, Result};
 /// A call's arguments: the members of one JSON object.
 pub(crate) type Arguments = Map<String, Value>;
 
-pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+/// A future that a trait object can return.
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// A hand-written function with its types erased.
 pub(crate) type Handler =
@@ -50,7 +52,88 @@ pub(crate) struct Written {
     /// Whether the input schema is listed as it is, and not made portable.
     pub raw_schema: bool,
     pub replaces: bool,
+    pub kind: Kind,
+    pub timeout: Option<Duration>,
+    pub price: Option<String>,
     pub handler: Handler,
+}
+
+/// How the server's rules bear on a tool.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// All of them hold.
+    Ordinary,
+    /// It has a switch of its own, so the one for writes does not count.
+    Ungated,
+    /// It is part of the server, like `call_tool`: always listed, and under no rule. The calls
+    /// that it makes are.
+    Plumbing,
+}
+
+/// A tool that is described at run time.
+#[derive(Debug, Clone)]
+pub struct Dynamic {
+    /// Its name.
+    pub name: String,
+    /// What the model is told.
+    pub description: String,
+    /// What it does to data.
+    pub effect: Effect,
+    /// The schema of its arguments.
+    pub input: Value,
+    /// How the rules bear on it.
+    pub kind: Kind,
+    /// In place of the server's. Plumbing has no other.
+    pub timeout: Option<Duration>,
+}
+
+impl Dynamic {
+    /// An ordinary tool.
+    pub fn new(name: &str, effect: Effect, description: &str, input: Value) -> Self {
+        let (name, description) = (name.to_owned(), description.to_owned());
+        Self { name, description, effect, input, kind: Kind::Ordinary, timeout: None }
+    }
+
+    /// Makes it [part of the server](Kind::Plumbing).
+    #[must_use]
+    pub fn plumbing(self) -> Self {
+        Self { kind: Kind::Plumbing, ..self }
+    }
+
+    /// The tool that runs this function, with arguments that fit the schema.
+    pub fn handle<F>(
+        self,
+        handler: impl Fn(Context, Map<String, Value>) -> F + Send + Sync + 'static,
+    ) -> Tool
+    where
+        F: Future<Output = Result<Output>> + Send + 'static,
+    {
+        Tool(Declaration::Written(self.written(handler)))
+    }
+
+    pub(crate) fn written<F>(
+        self,
+        handler: impl Fn(Context, Arguments) -> F + Send + Sync + 'static,
+    ) -> Box<Written>
+    where
+        F: Future<Output = Result<Output>> + Send + 'static,
+    {
+        Box::new(Written {
+            name: self.name,
+            title: String::new(),
+            description: self.description,
+            effect: self.effect,
+            idempotent: false,
+            input: Some(self.input),
+            output: None,
+            raw_schema: false,
+            replaces: false,
+            kind: self.kind,
+            timeout: self.timeout,
+            price: None,
+            handler: Arc::new(move |cx, arguments| Box::pin(handler(cx, arguments))),
+        })
+    }
 }
 
 impl Tool {

@@ -3,7 +3,11 @@
 mod bad_input;
 mod build_script;
 mod compiled;
+mod curation;
 mod docs;
+mod limits;
 mod pull;
+mod search;
 mod serve;
 mod support;
+mod waiting;

@@ -1,7 +1,7 @@
 //! `list`.
 
 use clap::Args;
-use mcpgen_runtime::{Listing, Server};
+use mcpgen_runtime::{Caller, Listing, Server};
 
 use crate::failure::Failure;
 use crate::terminal::print;
@@ -17,11 +17,11 @@ pub struct ListArgs {
 }
 
 pub(super) fn run(server: &Server, arguments: &ListArgs) -> Result<(), Failure> {
-    let tools = server.tools();
     if arguments.json {
-        let tools = serde_json::to_string(&tools).map_err(Failure::failed)?;
+        let tools = serde_json::to_string(&server.tools()).map_err(Failure::failed)?;
         return print(&format!(r#"{{"tools":{tools}}}"#));
     }
+    let tools = server.callable_tools();
     let width = tools.iter().map(|tool| tool.name().len()).max().unwrap_or_default();
     for tool in &tools {
         print(&format!(
@@ -31,7 +31,7 @@ pub(super) fn run(server: &Server, arguments: &ListArgs) -> Result<(), Failure> 
             summary(tool)
         ))?;
     }
-    if let Some(note) = server.hidden_writes_note() {
+    if let Some(note) = server.hidden_writes_note(&Caller::default()) {
         eprintln!("{note}");
     }
     Ok(())

@@ -2,12 +2,15 @@
 
 use std::io::IsTerminal;
 
-use mcpgen_runtime::Server;
+use mcpgen_runtime::{Caller, Server};
 
 use crate::failure::Failure;
 
 pub(super) async fn run(server: &Server) -> Result<(), Failure> {
     let stop = interrupted();
+    if let Some(note) = server.search_note(&Caller::default()) {
+        tracing::info!("{note} --tools all lists them.");
+    }
     if std::io::stdin().is_terminal() {
         tracing::info!(
             "waiting for an MCP client on standard input; `list` and `call` are for people"

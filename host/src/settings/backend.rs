@@ -5,12 +5,12 @@ use mcpgen_runtime::{BackendOptions, Credential, OAuth};
 
 /// What flags and variables say in place of the file.
 #[derive(Default)]
-pub(super) struct Overrides {
+pub(crate) struct Overrides {
     pub base_url: Option<String>,
     pub token: Option<String>,
 }
 
-pub(super) fn apply(
+pub(crate) fn apply(
     options: BackendOptions,
     backend: &Backend,
     overrides: Overrides,
@@ -89,7 +89,7 @@ fn credential(auth: &Auth, table: &str, config: &Config) -> Result<Credential, C
 }
 
 /// Calls a builder's method for a setting that is present.
-pub(super) trait With: Sized {
+pub(crate) trait With: Sized {
     fn with<T>(self, setting: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
         match setting {
             Some(value) => set(self, value),

@@ -58,7 +58,7 @@ fn generated(function: &ItemFn, options: &Options, signature: &Signature<'_>) ->
 }
 
 fn written(function: &ItemFn, options: &Options, signature: &Signature<'_>) -> TokenStream {
-    let Options { name, title, idempotent, replace, raw_schema, .. } = options;
+    let Options { name, title, price, idempotent, replace, raw_schema, .. } = options;
     let (cx, arguments) = locals();
     let docs = function.attrs.iter().filter_map(|attribute| match &attribute.meta {
         Meta::NameValue(doc) if doc.path.is_ident("doc") => Some(&doc.value),
@@ -87,6 +87,7 @@ fn written(function: &ItemFn, options: &Options, signature: &Signature<'_>) -> T
                 output: #output,
                 raw_schema: #raw_schema,
                 replaces: #replace,
+                price: #price,
             },
             |#cx, #arguments| #run,
         )

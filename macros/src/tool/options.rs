@@ -12,6 +12,7 @@ const MAX_NAME_CHARS: usize = 64;
 pub(super) struct Options {
     pub name: String,
     pub title: String,
+    pub price: String,
     /// The variant of `Effect`.
     pub effect: Option<Ident>,
     pub idempotent: bool,
@@ -61,6 +62,7 @@ impl Options {
             "raw_schema" => self.raw_schema = true,
             "name" => self.name = tool_name(meta)?,
             "title" => self.title = meta.value()?.parse::<LitStr>()?.value(),
+            "price" => self.price = price(meta)?,
             "output" => self.output = Some(meta.value()?.parse()?),
             "operation" => {
                 self.operation = true;
@@ -71,7 +73,7 @@ impl Options {
             _ => {
                 return Err(meta.error(
                     "expected `read`, `write`, `destructive`, `idempotent`, `replace`, \
-                     `raw_schema`, `name = \"...\"`, `title = \"...\"` or `output = Type`",
+                     `raw_schema`, `name = \"...\"`, `title = \"...\"`, `price = \"...\"` or `output = Type`",
                 ));
             }
         }
@@ -94,6 +96,18 @@ fn tool_name(meta: &ParseNestedMeta<'_>) -> Result<String> {
     Some(literal.value())
         .filter(|name| is_tool_name(name))
         .ok_or_else(|| Error::new_spanned(&literal, name_rule()))
+}
+
+fn price(meta: &ParseNestedMeta<'_>) -> Result<String> {
+    let literal: LitStr = meta.value()?.parse()?;
+    let text = literal.value();
+    let number = text.strip_prefix('$').unwrap_or(&text);
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, "0"));
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    if is_digits(whole) && is_digits(fraction) {
+        return Ok(text);
+    }
+    Err(Error::new_spanned(literal, "a price is a decimal number, such as \"$0.01\""))
 }
 
 fn is_tool_name(name: &str) -> bool {

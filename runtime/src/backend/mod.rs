@@ -7,6 +7,7 @@ mod client;
 mod credentials;
 mod exchange;
 mod failure;
+mod follow;
 pub(crate) mod json;
 mod media;
 mod openapi;

@@ -3,3 +3,4 @@
 mod handler;
 mod results;
 mod stdio;
+mod user;

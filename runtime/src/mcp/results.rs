@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::output::{NOTES_KEY, Payload, Piece};
 use crate::schema::OutputShape;
-use crate::{Content, Output, Result};
+use crate::{Content, Error, Output, Result};
 
 /// How `structuredContent` is produced. It always holds the JSON of the first text block.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -24,12 +24,13 @@ pub(super) fn to_result(
 ) -> CallToolResult {
     let mut output = match outcome {
         Ok(output) => output,
-        Err(error) => return CallToolResult::error(vec![ContentBlock::text(error.to_json())]),
+        Err(error) => return failure(&error),
     };
     let pieces = match &mut output.payload {
         Payload::Content(pieces) => std::mem::take(pieces),
         _ => Vec::new(),
     };
+    let attachments = std::mem::take(&mut output.attachments);
     let object = output.into_object();
     let object = match shape {
         Some(shape) => Some(fit(object, shape)),
@@ -39,11 +40,24 @@ pub(super) fn to_result(
     // Beside content, the object holds only notes. Clients show the model `structuredContent` in
     // place of the content, so it is set only where an output schema demands it.
     let structured = object.is_some() && (pieces.is_empty() || shape.is_some());
-    let blocks = object.map(ContentBlock::text).into_iter().chain(pieces.into_iter().map(to_block));
+    let pieces = pieces.into_iter().chain(attachments).map(to_block);
+    let blocks = object.map(ContentBlock::text).into_iter().chain(pieces);
     let mut result = CallToolResult::success(blocks.collect());
     result.structured_content = structured.then(|| match structure {
         Structure::Spliced => Map::new().into(),
     });
+    result
+}
+
+/// Whether this `structuredContent` is [to be spliced](Structure::Spliced).
+pub(super) fn is_placeholder(structured: &Value) -> bool {
+    structured.as_object().is_some_and(Map::is_empty)
+}
+
+fn failure(error: &Error) -> CallToolResult {
+    let text = error.demand().map_or_else(|| error.to_json(), Value::to_string);
+    let mut result = CallToolResult::error(vec![ContentBlock::text(text)]);
+    result.structured_content = error.demand().cloned();
     result
 }
 

@@ -18,8 +18,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
-use super::results::Structure;
-use crate::Server;
+use super::results::{Structure, is_placeholder};
+use crate::{Caller, Server};
 
 impl Server {
     /// Serves one client over standard input and output, until the input ends and the calls in
@@ -50,7 +50,11 @@ impl Server {
             unanswered: HashSet::new(),
         };
         let serve = async {
-            let handler = Handler { server: self.clone(), structure: Structure::Spliced };
+            let handler = Handler {
+                server: self.clone(),
+                caller: Caller::default(),
+                structure: Structure::Spliced,
+            };
             match handler.serve(transport).await {
                 Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -163,7 +167,7 @@ fn encode(mut message: ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
     let mut line = Vec::new();
     if let JsonRpcMessage::Response(response) = &mut message
         && let ServerResult::CallToolResult(result) = &mut response.result
-        && result.structured_content.take().is_some()
+        && result.structured_content.take_if(|value| is_placeholder(value)).is_some()
     {
         splice(&mut line, &response.id, result)?;
     } else {

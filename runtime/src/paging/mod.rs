@@ -28,7 +28,6 @@ const MAX_IDS: usize = 1000;
 /// Arguments and fields are dotted paths, such as `body.cursor`. What is left out is still
 /// recognised by its name.
 #[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Paging {
     /// The argument that takes a cursor or a token.
     pub cursor: Option<String>,

@@ -99,6 +99,10 @@ impl Document {
         super::list::types_of(self).overlaps(Types::OBJECT)
     }
 
+    pub(super) fn into_parts(self) -> (Value, Arc<Definitions>) {
+        (self.root, self.definitions)
+    }
+
     pub(super) fn definitions(&self) -> &Arc<Definitions> {
         &self.definitions
     }

@@ -3,6 +3,7 @@
 
 mod check;
 mod document;
+mod edit;
 mod list;
 mod output;
 #[cfg(test)]

@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 
-use mcpgen_catalog::{Effect, Operation};
+use mcpgen_catalog::Effect;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::Server;
 use super::entry::{Action, Entry};
-use crate::schema::{Document, ListOptions, portable};
+use crate::schema::{ListOptions, portable};
 
 /// Some clients cut a longer description, or refuse the tool.
 const MAX_DESCRIPTION_CHARS: usize = 1024;
+const MAX_UNABRIDGED_CHARS: usize = 8192;
 const MAX_TITLE_CHARS: usize = 120;
 
 /// A tool as clients are shown it. It serializes as an item of `tools/list`.
@@ -18,8 +20,7 @@ const MAX_TITLE_CHARS: usize = 120;
 #[serde(rename_all = "camelCase")]
 pub struct Listing {
     pub(crate) name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) title: Option<String>,
+    pub(crate) title: String,
     pub(crate) description: String,
     pub(crate) input_schema: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,7 +28,7 @@ pub struct Listing {
     pub(crate) annotations: Hints,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub(crate) struct Hints {
     #[serde(rename = "readOnlyHint")]
     pub read_only: bool,
@@ -44,8 +45,8 @@ impl Listing {
     }
 
     /// A short name for people.
-    pub fn title(&self) -> Option<&str> {
-        self.title.as_deref()
+    pub fn title(&self) -> &str {
+        &self.title
     }
 
     /// What the model is told about it.
@@ -66,53 +67,81 @@ impl Listing {
     pub fn input_schema(&self) -> &Map<String, Value> {
         &self.input_schema
     }
+
+    pub(super) fn set_effect(&mut self, effect: Effect) {
+        let (read_only, destructive) = (effect == Effect::Read, effect == Effect::Destructive);
+        self.annotations = Hints { read_only, destructive, idempotent: read_only };
+    }
 }
 
-impl Entry {
-    pub(crate) fn listing(&self) -> Listing {
-        let (title, description, idempotent) = match &self.action {
-            Action::Operation { operation, .. } => {
-                (&operation.title, describe(operation), operation.idempotent)
+impl Server {
+    pub(crate) fn listing(&self, entry: &Entry) -> Listing {
+        let input = entry.offered_input();
+        let file_paths = entry.remote().is_some_and(|remote| remote.backend.accepts_paths());
+        let input_schema = match input.root() {
+            Value::Object(schema) if entry.written().is_some_and(|tool| tool.raw_schema) => {
+                schema.clone()
             }
-            Action::Written { tool, .. } => {
-                (&tool.title, tool.description.clone(), tool.idempotent)
-            }
+            _ => portable(&input, ListOptions { file_paths }),
         };
-        let title = match title.as_str() {
-            "" => as_words(&self.name),
-            title => shorten(title, MAX_TITLE_CHARS).into_owned(),
-        };
-        Listing {
-            name: self.name.clone(),
-            description: if description.is_empty() { title.clone() } else { description },
-            title: Some(title),
-            input_schema: self.listed_input(),
-            output_schema: self.output_shape().map(|shape| shape.schema().clone()),
-            annotations: Hints {
-                read_only: self.effect == Effect::Read,
-                destructive: self.effect == Effect::Destructive,
-                idempotent: idempotent || self.effect == Effect::Read,
-            },
+        self.describe(entry, input_schema, MAX_DESCRIPTION_CHARS)
+    }
+
+    /// For a model that asked for this tool by name.
+    pub(super) fn unabridged_listing(&self, entry: &Entry) -> Listing {
+        match entry.offered_input().standalone() {
+            Value::Object(schema) => self.describe(entry, schema, MAX_UNABRIDGED_CHARS),
+            _ => self.listing(entry),
         }
     }
 
-    fn listed_input(&self) -> Map<String, Value> {
-        // A schema that cannot be read must not cost the whole list; calling the tool names the fault.
-        let input = self.input().unwrap_or_else(|_| Document::new(true.into(), Default::default()));
-        let file_paths = match &self.action {
-            Action::Operation { remote, .. } => remote.backend.accepts_paths(),
-            Action::Written { tool, accepts_paths, .. } => match input.root() {
-                Value::Object(schema) if tool.raw_schema => return schema.clone(),
-                _ => *accepts_paths,
-            },
+    fn describe(
+        &self,
+        entry: &Entry,
+        input_schema: Map<String, Value>,
+        max_chars: usize,
+    ) -> Listing {
+        let cashier = self.0.curation.cashier.as_ref();
+        let price = entry.price().and_then(|price| cashier?.describe(price).ok());
+        let description = price.map_or_else(String::new, |price| price + " ") + &description(entry);
+        let idempotent = match &entry.action {
+            Action::Operation { operation, .. } => operation.idempotent,
+            Action::Written { tool, .. } => tool.idempotent,
         };
-        portable(&input, ListOptions { file_paths })
+        let mut listing = Listing {
+            name: entry.name.clone(),
+            title: match entry.texts().0 {
+                "" => as_words(&entry.name),
+                title => shorten(title, MAX_TITLE_CHARS).into_owned(),
+            },
+            description: shorten(&description, max_chars).into_owned(),
+            input_schema,
+            output_schema: entry.output_shape().map(|shape| shape.schema().clone()),
+            annotations: Hints::default(),
+        };
+        listing.set_effect(entry.effect);
+        listing.annotations.idempotent |= idempotent;
+        listing
     }
 }
 
-/// Many clients show the model no title, so the description starts with it.
-pub(super) fn describe(operation: &Operation) -> String {
-    let Operation { title, description, .. } = operation;
+impl Entry {
+    /// The title and the description. What a replacement does not say, its operation does.
+    pub(super) fn texts(&self) -> (&str, &str) {
+        let own = self.written().map_or(("", ""), |tool| (&tool.title, &tool.description));
+        let inherited = self.operation().map_or(("", ""), |it| (&it.title, &it.description));
+        let title = if own.0.is_empty() { inherited.0 } else { own.0 };
+        let description = if own.1.is_empty() { inherited.1 } else { own.1 };
+        (title, self.rule().description.as_deref().unwrap_or(description))
+    }
+}
+
+/// Many clients show the model no title, so a backend's description starts with it.
+fn description(entry: &Entry) -> String {
+    let (title, description) = entry.texts();
+    let Some(operation) = entry.operation().filter(|it| it.description == description) else {
+        return if description.is_empty() { as_words(&entry.name) } else { description.to_owned() };
+    };
     let mut text = if operation.deprecated { "Deprecated. " } else { "" }.to_owned();
     if title.is_empty() && description.is_empty() {
         text += &operation.binding.address();
@@ -121,7 +150,7 @@ pub(super) fn describe(operation: &Operation) -> String {
     } else {
         text.extend([title, "\n\n", description]);
     }
-    shorten(&text, MAX_DESCRIPTION_CHARS).into_owned()
+    text
 }
 
 fn as_words(name: &str) -> String {

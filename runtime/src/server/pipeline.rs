@@ -1,161 +1,174 @@
-//! The one way that a call takes, whoever makes it.
+//! The one way that a call takes, whoever makes it:
+//!
+//! rate > policy > validate > approval > payment > record intent > execute > shape > record outcome
 
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::Poll;
 
-use mcpgen_catalog::Effect;
-use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
-use super::Server;
-use super::entry::{Action, Entry};
-use crate::backend::CallScope;
-use crate::tool::{Arguments, Handler, Typed};
-use crate::{Context, Error, ErrorCode, Output, Result};
+use super::delivery::{self, Audience};
+use super::entry::{Entry, Standing};
+use super::oversight::{Attempt, Case, Charge, Finished};
+use super::{Server, execution};
+use crate::tool::{Arguments, Kind};
+use crate::{Context, Error, Output, Result};
 
-/// Of tools that call tools; deeper than this is a tool calling itself for ever.
-const MAX_DEPTH: u8 = 16;
+/// What a call has opened so far, and must close however it ends.
+#[derive(Default)]
+struct Opened {
+    case: Option<Box<dyn Case>>,
+    charge: Option<Box<dyn Charge>>,
+}
 
 pub(crate) async fn run(
     server: &Server,
     entry: &Entry,
     arguments: Arguments,
     cx: &Context,
+    audience: Audience,
 ) -> Result<Output> {
     let started = Instant::now();
-    let own_deadline = started + server.0.timeout;
-    let deadline = cx.deadline.map_or(own_deadline, |outer| outer.min(own_deadline));
+    let mut attempt = attempt(entry, arguments, cx);
+    let mut opened = Opened::default();
 
-    let steps = async {
-        // Policy comes first, so that no error describes a tool that the caller may not see.
-        server.policy().admit(entry, &cx.caller).map_err(|refusal| refusal.explain(&entry.name))?;
-        let arguments = entry.checker()?.prepare(arguments)?;
-        execute(entry, arguments, deadline, cx).await
+    let outcome = {
+        let steps = pin!(steps(server, entry, &mut attempt, &mut opened, audience, started));
+        until_cancelled(steps, cx).await
     };
-    let outcome = until_cancelled(contain_panic(steps), cx).await;
-    let outcome = (server.registry().backends())
-        .fold(outcome, |outcome, backend| backend.secrets().redact(outcome));
+    let mut outcome = outcome.or_else(|error| delivery::refuse(server, entry, error));
 
-    tracing::info!(
-        tool = entry.name,
-        caller = cx.caller.id(),
-        outcome = outcome.as_ref().map_or_else(|error| error.code().as_str(), |_| "ok"),
-        duration_ms = started.elapsed().as_micros() as f64 / 1000.0,
-        "call",
-    );
+    if let Some(charge) = opened.charge {
+        outcome = charge.close(&attempt, outcome).await;
+    }
+    match (opened.case, &server.0.oversight, &outcome) {
+        (Some(case), ..) => case.close(&attempt, &outcome).await,
+        (None, Some(oversight), Err(error)) => oversight.refused(&attempt, error).await,
+        _ => {}
+    }
+    report(server, &attempt, &outcome, started);
     outcome
 }
 
-async fn execute(
+async fn steps(
+    server: &Server,
     entry: &Entry,
-    arguments: Arguments,
-    deadline: Instant,
-    cx: &Context,
+    attempt: &mut Attempt<'_>,
+    opened: &mut Opened,
+    audience: Audience,
+    started: Instant,
 ) -> Result<Output> {
-    match &entry.action {
-        Action::Operation { remote, operation, typed } => {
-            let arguments = match typed {
-                Some(typed) => through_types(*typed, arguments, entry, cx),
-                None => arguments,
-            };
-            let scope = CallScope {
-                deadline,
-                progress: &cx.progress,
-                token: None,
-                trace: &cx.exchange.trace,
-                timing: &cx.exchange.timing,
-            };
-            // Boxed, since this future is large and every step above would carry and move it.
-            Box::pin(remote.backend.call(operation, &arguments, scope)).await
-        }
-        Action::Written { tool, .. } => {
-            run_handler(&tool.handler, entry, arguments, deadline, cx).await
-        }
-    }
-}
+    let cx = attempt.cx;
+    let ticket =
+        (!attempt.is_nested).then(|| server.0.limiter.enter(&cx.caller, started)).transpose()?;
 
-/// Runs the generated function. Its types lose nothing, so what comes out is what went in, but for
-/// the order of keys. The caller's order is kept, which makes a compiled server send the same
-/// bytes as `mcpgen serve`.
-fn through_types(typed: Typed, arguments: Arguments, entry: &Entry, cx: &Context) -> Arguments {
-    let given = Value::Object(arguments);
-    let fault = match typed(cx, &given) {
-        Ok(encoded) if encoded == given => None,
-        Ok(_) => Some("they came out changed".to_owned()),
-        Err(cause) => Some(cause.to_string()),
+    // Policy comes before the schema, so that no error describes a tool the caller may not see.
+    if let Some(refusal) = server.refusal(entry, &cx.caller) {
+        return Err(refusal.explain(&entry.name));
+    }
+    let fields = validate(server, entry, attempt)?;
+
+    if let Some(oversight) = &server.0.oversight {
+        opened.case = Some(oversight.open(attempt).await?);
+    }
+    if let (Some(_), Some(cashier)) = (attempt.price, &server.0.curation.cashier) {
+        opened.charge = Some(cashier.hold(attempt).await?);
+    }
+
+    // The clock starts here, so that a person's time to answer is not the backend's.
+    let deadline = execution::deadline(server, entry, cx);
+    // Plumbing only waits for other calls, which could never start if it held their slots.
+    let _turn = match ticket.filter(|_| !attempt.is_plumbing) {
+        Some(ticket) => Some(ticket.wait(deadline).await?),
+        None => None,
     };
-    if let Some(fault) = fault {
-        tracing::warn!(
-            tool = entry.name,
-            fault,
-            "valid arguments did not fit their generated type, and are sent as they were given",
-        );
+    if let Some(case) = &mut opened.case {
+        case.begin(attempt).await?;
     }
-    match given {
-        Value::Object(arguments) => arguments,
-        _ => Arguments::new(),
+    if let Some(charge) = &mut opened.charge {
+        charge.begin(attempt).await?;
+    }
+
+    let output = execution::execute(server, entry, attempt, deadline, audience).await?;
+    delivery::deliver(server, entry, output, &attempt.arguments, fields, audience)
+}
+
+fn attempt<'a>(entry: &'a Entry, arguments: Arguments, cx: &'a Context) -> Attempt<'a> {
+    let enclosing = cx.enclosing.as_deref();
+    let is_approved = enclosing.is_some_and(|outer| outer.is_approved);
+    let is_paid = enclosing.is_some_and(|outer| outer.paid_for.as_ref() == Some(&entry.name));
+    Attempt {
+        cx,
+        tool: &entry.name,
+        effect: entry.effect,
+        arguments,
+        approval: enclosing.and_then(|outer| outer.approval.clone()),
+        work: enclosing.and_then(|outer| outer.work.clone()),
+        needs_approval: entry.standing == Standing::NeedsApproval && !is_approved,
+        // Only a replacement is ever in the original's name.
+        price: entry.price().filter(|_| !is_paid || entry.written().is_some()),
+        is_plumbing: entry.kind() == Kind::Plumbing,
+        is_nested: enclosing.is_some(),
     }
 }
 
-async fn run_handler(
-    handler: &Handler,
+/// Leaves the arguments as they will be sent, and returns the fields that the caller selected.
+fn validate(
+    server: &Server,
     entry: &Entry,
-    arguments: Arguments,
-    deadline: Instant,
-    cx: &Context,
-) -> Result<Output> {
-    if cx.depth >= MAX_DEPTH {
-        let message = format!("Tools call each other more than {MAX_DEPTH} deep.");
-        return Err(Error::new(ErrorCode::LimitReached, message));
-    }
-    let cancellation = cx.cancellation.child_token();
-    let inner = Context {
-        cancellation: cancellation.clone(),
-        deadline: Some(deadline),
-        depth: cx.depth + 1,
-        ..cx.clone()
+    attempt: &mut Attempt<'_>,
+) -> Result<Option<Vec<String>>> {
+    let plan = entry.plan()?;
+    let own = plan.own.take(&mut attempt.arguments)?;
+    attempt.approval = own.approval.or(attempt.approval.take());
+    attempt.work = attempt.work.take().or(own.work);
+
+    // The journal wants the arguments of a refused call too.
+    let mut arguments = match server.0.oversight {
+        Some(_) => attempt.arguments.clone(),
+        None => std::mem::take(&mut attempt.arguments),
     };
-    timeout_at(deadline, handler(inner, arguments)).await.unwrap_or_else(|_| {
-        cancellation.cancel();
-        Err(timed_out(entry))
-    })
+    plan.pins.apply(&mut arguments)?;
+    attempt.arguments = plan.checker.prepare(arguments)?;
+    Ok(own.fields)
 }
 
-fn timed_out(entry: &Entry) -> Error {
-    let reads = entry.effect == Effect::Read;
-    let advice = if reads {
-        "Try again, or ask for less."
-    } else {
-        "Its outcome is unknown: check before calling it again."
-    };
-    Error::new(ErrorCode::Timeout, format!("`{}` did not finish in time. {advice}", entry.name))
-        .with_retryable(reads)
-}
-
+/// Also turns a panic into an error. Its message is left to the panic hook, for the operator.
 async fn until_cancelled(
-    steps: impl Future<Output = Result<Output>>,
+    mut steps: Pin<&mut impl Future<Output = Result<Output>>>,
     cx: &Context,
 ) -> Result<Output> {
     let cancelled = || Err(Error::internal("The call was cancelled."));
     if cx.is_cancelled() {
         return cancelled();
     }
+    let contained = poll_fn(|task| {
+        catch_unwind(AssertUnwindSafe(|| steps.as_mut().poll(task)))
+            .unwrap_or_else(|_| Poll::Ready(Err(Error::panicked())))
+    });
     tokio::select! {
         // The tool is polled first, so that one waiting on `cancelled` gets to see it.
         biased;
-        outcome = steps => outcome,
+        outcome = contained => outcome,
         () = cx.cancelled() => cancelled(),
     }
 }
 
-/// The panic's message is left to the panic hook: it is for the operator, not for the model.
-async fn contain_panic(steps: impl Future<Output = Result<Output>>) -> Result<Output> {
-    let mut steps = pin!(steps);
-    poll_fn(|task| {
-        catch_unwind(AssertUnwindSafe(|| steps.as_mut().poll(task)))
-            .unwrap_or_else(|_| Poll::Ready(Err(Error::panicked())))
-    })
-    .await
+fn report(server: &Server, attempt: &Attempt<'_>, outcome: &Result<Output>, started: Instant) {
+    let Attempt { cx, tool, .. } = *attempt;
+    let outcome = match outcome {
+        Ok(_) => "ok",
+        Err(_) if cx.is_cancelled() => "cancelled",
+        Err(error) => error.code().as_str(),
+    };
+    let duration = started.elapsed();
+    let duration_ms = duration.as_micros() as f64 / 1000.0;
+    tracing::info!(tool, caller = cx.caller.id(), outcome, duration_ms, "call");
+    server
+        .0
+        .observers
+        .iter()
+        .for_each(|observe| observe(&Finished { cx, tool, outcome, duration }));
 }

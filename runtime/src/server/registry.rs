@@ -5,61 +5,82 @@ use std::sync::Arc;
 
 use mcpgen_catalog::Operation;
 
-use super::entry::{Action, Entry, Remote};
-use super::listing::describe;
-use super::policy::Policy;
-use crate::backend::Backend;
-use crate::call::Target;
+use super::entry::{Action, Entry, Standing};
+use super::mount;
+use super::oversight::Cashier;
+use super::remote::Remote;
+use super::rules::Rules;
+use super::search::Cache;
 use crate::tool::{Declaration, Written};
-use crate::{Caller, Error, ErrorCode, Result, SetupError, Tool};
+use crate::{SetupError, Tool};
 
-const MAX_NAME_CHARS: usize = 64;
+pub(super) const MAX_NAME_CHARS: usize = 64;
 
-#[derive(Default)]
+/// It never changes once it is shared: a mount makes a new one.
+#[derive(Default, Clone)]
 pub(crate) struct Registry {
-    entries: Vec<Entry>,
     /// What clients can name. Sorted, so that the list is stable.
-    served: BTreeMap<String, usize>,
-    /// What generated functions can name: replaced operations too.
-    operations: HashMap<String, usize>,
+    served: BTreeMap<String, Arc<Entry>>,
+    /// What generated functions can name: replaced and excluded operations too.
+    operations: HashMap<String, Arc<Entry>>,
     remotes: Vec<Arc<Remote>>,
+    pub(super) cache: Arc<Cache>,
+}
+
+/// What turns a declaration into an entry.
+pub(super) struct Curation {
+    pub rules: Rules,
+    pub offers_work: bool,
+    pub cashier: Option<Arc<dyn Cashier>>,
+}
+
+impl Curation {
+    pub(super) fn plumbing(&self, tool: Box<Written>) -> Arc<Entry> {
+        self.entry(tool.name.clone(), Action::Written { tool, replaced: None })
+    }
+
+    pub(super) fn entry(&self, name: String, action: Action) -> Arc<Entry> {
+        Arc::new(Entry::new(name, action, &self.rules, self.offers_work))
+    }
 }
 
 impl Registry {
-    pub(crate) fn served(&self) -> impl Iterator<Item = &Entry> {
-        self.served.values().map(|&index| &self.entries[index])
+    pub(crate) fn served(&self) -> impl Iterator<Item = &Arc<Entry>> + Clone {
+        self.served.values()
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<&Entry> {
-        self.served.get(name).map(|&index| &self.entries[index])
+    /// Also those that are not served.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Arc<Entry>> + Clone {
+        self.served().chain(self.operations.values())
     }
 
-    pub(crate) fn backends(&self) -> impl Iterator<Item = &Backend> {
-        self.remotes.iter().map(|remote| &remote.backend)
+    /// By its name, or by `MOUNT.tool`.
+    pub(crate) fn get(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.served.get(name).or_else(|| {
+            let (mount, tool) = name.split_once('.')?;
+            let joined = format!("{mount}_{tool}");
+            self.served().filter(|entry| mount_of(entry) == Some(mount)).find(|entry| {
+                let subject = entry.subject();
+                subject.names[1] == joined || subject.path == tool
+            })
+        })
     }
 
-    pub(crate) fn find(&self, target: &Target, policy: &Policy, caller: &Caller) -> Result<&Entry> {
-        let entry = match target {
-            Target::Operation(name) => self.operations.get(*name).map(|&at| &self.entries[at]),
-            Target::Tool(name) => self.get(name),
-        };
-        entry.ok_or_else(|| self.unknown(&target.to_string(), policy, caller))
+    pub(crate) fn operation(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.operations.get(name)
     }
 
-    /// Suggests only what this caller may use.
-    pub(crate) fn unknown(&self, name: &str, policy: &Policy, caller: &Caller) -> Error {
-        let name: String = name.chars().take(2 * MAX_NAME_CHARS).collect();
-        let nearest = self
-            .served()
-            .filter(|entry| policy.admit(entry, caller).is_ok())
-            .map(|entry| (strsim::normalized_damerau_levenshtein(&name, &entry.name), &entry.name))
-            .filter(|(likeness, _)| *likeness >= 0.5)
-            .max_by(|a, b| a.0.total_cmp(&b.0));
-        let advice = match nearest {
-            Some((_, nearest)) => format!("Did you mean `{nearest}`?"),
-            None => "Use a name from the tool list.".to_owned(),
-        };
-        Error::new(ErrorCode::NotFound, format!("There is no tool `{name}`. {advice}"))
+    pub(super) fn operations(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.operations.values()
+    }
+
+    pub(super) fn remotes(&self) -> &[Arc<Remote>] {
+        &self.remotes
+    }
+
+    /// The server's own backend.
+    pub(crate) fn main(&self) -> Option<&Arc<Remote>> {
+        self.remotes.iter().find(|remote| remote.mount.is_none())
     }
 
     pub(super) fn add_operations(
@@ -67,6 +88,7 @@ impl Registry {
         remote: Arc<Remote>,
         operations: Vec<Operation>,
         generated: Vec<Tool>,
+        curation: &Curation,
     ) -> Result<(), SetupError> {
         let mut functions = HashMap::with_capacity(generated.len());
         for tool in generated {
@@ -75,73 +97,101 @@ impl Registry {
                 Declaration::Written(tool) => return Err(out_of_step(&tool.name)),
             };
         }
-        self.entries.reserve(operations.len());
+        self.operations.reserve(operations.len());
         for operation in operations {
-            let typed = functions.remove(operation.name.as_str());
-            if self.operations.insert(operation.name.clone(), self.entries.len()).is_some() {
-                let name = &operation.name;
-                return Err(SetupError::new(format!("the lock has `{name}` twice; pull again")));
-            }
-            self.serve(Action::Operation { remote: remote.clone(), operation, typed });
+            let name = operation.name.clone();
+            let typed = functions.remove(name.as_str());
+            let action = Action::Operation { remote: remote.clone(), operation, typed };
+            let entry = curation.entry(name.clone(), action);
+            self.operations.insert(name, entry.clone());
+            self.serve(entry, curation)?;
         }
         self.remotes.push(remote);
         functions.keys().min().map_or(Ok(()), |name| Err(out_of_step(name)))
     }
 
-    pub(super) fn add_written(&mut self, tool: Tool) -> Result<(), SetupError> {
+    pub(super) fn add_written(
+        &mut self,
+        tool: Tool,
+        curation: &Curation,
+    ) -> Result<(), SetupError> {
         let name = tool.name().to_owned();
         let refuse = |reason: &str| Err(SetupError::new(format!("the tool `{name}` {reason}")));
         let Declaration::Written(tool) = tool.0 else {
             return refuse("is generated; serve it with `.api(...)`, not `.tool(...)`");
         };
-        let action = match (self.get(&name).map(|entry| &entry.action), tool.replaces) {
-            (None, false) => {
-                Action::Written { tool, definitions: Arc::default(), accepts_paths: false }
-            }
-            (Some(Action::Operation { remote, operation, .. }), true) => {
-                replacement(tool, remote, operation)
-            }
-            (Some(Action::Operation { .. }), false) => {
-                return refuse(
-                    "has the name of a generated tool; rename it, or write `#[mcp_tool(replace)]`",
-                );
-            }
-            (Some(Action::Written { .. }), _) => {
-                return refuse("is registered twice; remove one, or give it another `name`");
-            }
-            (None, true) => {
+        let replaced = self.operations.get(&name).filter(|_| tool.replaces).cloned();
+        match &replaced {
+            None if tool.replaces => {
                 return refuse(
                     "replaces nothing: the backend has no such operation; \
                      correct its name, or remove `replace`",
                 );
             }
-        };
-        if self.serve(action).input().is_ok_and(|schema| schema.is_object()) {
-            return Ok(());
+            Some(old) if self.get(&old.name).is_some_and(|served| Arc::ptr_eq(served, old)) => {
+                self.served.remove(&old.name);
+            }
+            _ => {}
         }
-        refuse("takes arguments that are not a JSON object; give it a struct with named fields")
+        let entry = curation.entry(name.clone(), Action::Written { tool, replaced });
+        if !entry.input().is_ok_and(|schema| schema.is_object()) {
+            return refuse("takes arguments that are not a JSON object; give it a struct");
+        }
+        self.serve(entry, curation)
     }
 
-    fn serve(&mut self, action: Action) -> &Entry {
-        let index = self.entries.len();
-        let entry = Entry::new(action);
-        self.served.insert(entry.name.clone(), index);
-        self.entries.push(entry);
-        &self.entries[index]
+    pub(super) fn add_mount(
+        &mut self,
+        name: &str,
+        remote: &Arc<Remote>,
+        operations: Vec<Operation>,
+        curation: &Curation,
+    ) -> Result<(), SetupError> {
+        for mut operation in operations {
+            let served_as =
+                mount::tool_name(name, &operation.name, |to| self.served.contains_key(to));
+            operation.name = format!("{name}_{}", operation.name);
+            let action = Action::Operation { remote: remote.clone(), operation, typed: None };
+            self.serve(curation.entry(served_as, action), curation)?;
+        }
+        self.remotes.push(remote.clone());
+        Ok(())
+    }
+
+    pub(super) fn remove_mount(&mut self, name: &str) {
+        self.served.retain(|_, entry| mount_of(entry) != Some(name));
+        self.remotes.retain(|remote| remote.mount.as_deref() != Some(name));
+    }
+
+    fn serve(&mut self, entry: Arc<Entry>, curation: &Curation) -> Result<(), SetupError> {
+        if entry.standing == Standing::Excluded {
+            return Ok(());
+        }
+        let name = &entry.name;
+        let refuse = |reason: &str| Err(SetupError::new(format!("the tool `{name}` {reason}")));
+        let is_valid = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
+        if !(1..=MAX_NAME_CHARS).contains(&name.len()) || !name.bytes().all(is_valid) {
+            return refuse("needs a name of 1 to 64 of the characters a-z, 0-9 and _");
+        }
+        match (entry.price(), &curation.cashier) {
+            (None, _) => {}
+            (Some(_), None) => return refuse("has a price; configure [payments], or remove it"),
+            (Some(price), Some(cashier)) => {
+                cashier.describe(price).map(drop).or_else(|cause| refuse(&cause))?;
+            }
+        }
+        match self.served.insert(name.clone(), entry.clone()) {
+            None => Ok(()),
+            Some(old) if old.written().is_none() && entry.written().is_some() => refuse(
+                "has the name of a generated tool; rename it, or write `#[mcp_tool(replace)]`",
+            ),
+            Some(_) => refuse("is registered twice; remove one, or give it another name"),
+        }
     }
 }
 
-/// What a replacement does not say itself, it takes from the operation.
-fn replacement(mut tool: Box<Written>, remote: &Remote, operation: &Operation) -> Action {
-    if tool.description.is_empty() {
-        tool.description = describe(operation);
-    }
-    if tool.title.is_empty() {
-        tool.title.clone_from(&operation.title);
-    }
-    tool.input = tool.input.or_else(|| operation.input.parse().ok());
-    let (definitions, accepts_paths) = (remote.definitions.clone(), remote.backend.accepts_paths());
-    Action::Written { tool, definitions, accepts_paths }
+fn mount_of(entry: &Entry) -> Option<&str> {
+    entry.remote()?.mount.as_deref()
 }
 
 fn out_of_step(name: &str) -> SetupError {

@@ -65,7 +65,11 @@ fn shorten(output: &Output, room: usize, shape: &Shape, page: Option<&Page>) -> 
             (Payload::Content(pieces), losses)
         }
     };
-    let mut shorter = Output { payload, notes: output.notes.clone(), reply: output.reply.clone() };
+    let mut shorter = Output {
+        notes: output.notes.clone(),
+        reply: output.reply.clone(),
+        ..Output::from(payload)
+    };
     let onward = page.and_then(|page| redirect(output, &mut shorter, &mut losses, page));
     let note = describe(losses, &advice(shape, output.as_json().is_some(), onward));
     shorter.with_note("cut", note)

@@ -55,8 +55,8 @@ impl Backend {
                 headers: headers.collect(),
                 body: text(&body),
             };
-            let Reply { status, headers, body } = answer(&request);
-            seen.lock().unwrap().push(request);
+            seen.lock().unwrap().push(request.clone());
+            let Reply { status, headers, body } = tokio::task::block_in_place(|| answer(&request));
             let body = axum::body::Body::from(body);
             (StatusCode::from_u16(status).unwrap(), AppendHeaders(headers), body).into_response()
         };

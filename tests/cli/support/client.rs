@@ -40,7 +40,10 @@ impl Client {
     }
 
     pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.request("tools/call", json!({"name": tool, "arguments": arguments}))
+        let mut result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        // Timing differs from one call to the next.
+        result.as_object_mut().unwrap().shift_remove("_meta");
+        result
     }
 
     pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {

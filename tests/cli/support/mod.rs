@@ -34,6 +34,30 @@ pub(crate) fn mcpgen(arguments: &[&str]) -> Command {
     program(env!("CARGO_BIN_EXE_mcpgen"), arguments)
 }
 
+/// A folder with a description and an `mcpgen.toml` that points at it and at a backend.
+pub(crate) struct Deployment(pub tempfile::TempDir);
+
+impl Deployment {
+    /// `settings` may start with dotted keys of `backend`, and go on with any other tables.
+    pub(crate) fn new(description: &str, backend: &Backend, settings: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let (spec, url) = (fixture(description), &backend.url);
+        let config = format!("source.spec = '{spec}'\nbackend.base_url = '{url}'\n{settings}");
+        fs::write(folder.path().join("mcpgen.toml"), config).unwrap();
+        Self(folder)
+    }
+
+    pub(crate) fn mcpgen(&self, arguments: &[&str]) -> Command {
+        let mut command = mcpgen(arguments);
+        command.current_dir(&self.0).env("XDG_STATE_HOME", self.0.path());
+        command
+    }
+
+    pub(crate) fn serve(&self, flags: &[&str]) -> Client {
+        Client::start(self.mcpgen(&["serve"]).args(flags))
+    }
+}
+
 /// All generated crates share one target folder, so their dependencies compile once.
 pub(crate) fn builds() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("checks")

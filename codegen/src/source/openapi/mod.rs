@@ -154,6 +154,7 @@ impl<'d> Lowering<'_, 'd> {
                 parameters,
                 body: body.map(|body| body.binding),
                 accept,
+                accepted: route.operation.get("responses").is_some_and(|all| all.has("202")),
                 security: security.filter(|own| Some(own) != self.security.default.as_ref()),
             }),
             input: self.schemas.keep(&input),

@@ -182,8 +182,8 @@ impl<'a, 'd> Normalizer<'a, 'd> {
     /// Merges parts keyword by keyword, leaving out the keywords that do not apply to their type.
     fn merge(&mut self, conjunction: &Conjunction<'d>, at: Position<'d>) -> Object {
         let parts = conjunction.parts.as_slice();
-// Each part is searched for every keyword.
-self.documents.spend(parts.len().saturating_sub(1) * 4 * VISIT_BYTES);
+        // Each part is searched for every keyword.
+        self.documents.spend(parts.len().saturating_sub(1) * 4 * VISIT_BYTES);
         let mut schema = Object::new();
         if parts.iter().any(|part| *part.site.value == false) {
             schema.insert("not".into(), json!({}));

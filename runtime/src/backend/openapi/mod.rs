@@ -21,6 +21,7 @@ use url::Url;
 
 use self::file::Files;
 pub(super) use self::file::UploadFolder;
+pub(super) use self::output::read;
 use self::style::{Escape, Writer};
 use super::exchange::Call;
 use super::{Backend, Request};

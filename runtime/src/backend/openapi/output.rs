@@ -13,7 +13,7 @@ use crate::{Content, Output};
 const OCTET_STREAM: &str = "application/octet-stream";
 
 /// The reply's own label decides, since real backends stray from their descriptions.
-pub(super) fn read(mut reply: Reply, operation: &Operation) -> Output {
+pub(in crate::backend) fn read(mut reply: Reply, operation: &Operation) -> Output {
     let body = std::mem::take(&mut reply.body);
     let media_type = &reply.media_type;
     // The header is gone once a known compression has been undone.
