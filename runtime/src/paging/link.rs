@@ -3,9 +3,6 @@
 use super::Arguments;
 use super::plan::{Plan, Slot};
 
-/// An argument with such a name is not taken from an address, unless it turns pages.
-const SECRET_WORDS: &[&str] = &["key", "token", "secret", "sig", "auth", "password", "credential"];
-
 /// The address with this relation in a `Link` header (RFC 8288).
 pub(super) fn target<'h>(header: &'h str, relation: &str) -> Option<&'h str> {
     let mut rest = header;
@@ -47,8 +44,6 @@ pub(super) fn arguments(address: &str, plan: &Plan, current: &Arguments) -> Opti
     let pairs: Vec<_> = url::form_urlencoded::parse(query.as_bytes()).collect();
     let given = |name: &str| pairs.iter().find(|pair| pair.0 == name).map(|pair| &*pair.1);
     let is_position = |slot: &Slot| plan.positions().any(|position| position == slot);
-    // Addresses repeat filters in the backend's own spelling. So other arguments are taken only
-    // when none of the known ones moves, as where `since` holds the last id.
     let follow = |moves: &dyn Fn(&Slot) -> bool| {
         let mut next = current.clone();
         let mut moved = false;
@@ -64,6 +59,6 @@ pub(super) fn arguments(address: &str, plan: &Plan, current: &Arguments) -> Opti
         }
         moved.then_some(next)
     };
-    let is_secret = |slot: &Slot| SECRET_WORDS.iter().any(|word| slot.name().contains(word));
-    follow(&is_position).or_else(|| follow(&|slot| !is_secret(slot)))
+    // Other bounds may be filters, so they count only when no known position moves.
+    follow(&is_position).or_else(|| follow(&|_| true))
 }

@@ -4,6 +4,8 @@ mod envelope;
 mod link;
 mod next;
 mod plan;
+#[cfg(test)]
+mod tests;
 
 use serde_json::{Map, Value};
 
@@ -16,9 +18,6 @@ use crate::schema::Document;
 use crate::shape::scan;
 
 type Arguments = Map<String, Value>;
-
-/// No backend is taken to cap its pages below this size without saying so.
-const SURELY_ALLOWED_SIZE: u64 = 25;
 
 /// The most items of a page after which a call can go on by id.
 const MAX_IDS: usize = 1000;
@@ -134,7 +133,7 @@ impl<'a> Pager<'a> {
         }
         let counted = [&plan.offset, &plan.page].into_iter().flatten();
         let unused = || counted.clone().next().filter(|_| !matches!(next, Next::Call(_)));
-        let by_cursor = cursor.filter(is_used).is_some_and(|slot| Some(slot) != plan.page.as_ref());
+        let by_cursor = cursor.filter(is_used).is_some();
         match counted.clone().find(is_used).or_else(unused).filter(|_| !by_cursor) {
             Some(slot) if plan.offset.as_ref() == Some(slot) => {
                 Position::Offset { slot, start: slot.number(arguments).unwrap_or(0) }
@@ -150,8 +149,7 @@ impl<'a> Pager<'a> {
         let size = if current == first || matches!(next, Next::Call(_)) {
             evidence.count
         } else {
-            let limits = self.plan.size.as_ref()?;
-            let allowed = limits.maximum.or(limits.default).unwrap_or(0).max(SURELY_ALLOWED_SIZE);
+            let allowed = self.plan.size.as_ref()?.surely_allowed();
             evidence.page_size().filter(|&size| size <= allowed.max(evidence.count))?
         };
         Some(Position::Numbered { slot, first, start: (current - first).checked_mul(size)? })
@@ -190,10 +188,13 @@ impl Page<'_> {
             }
             Position::AfterId { slot, ids } => slot.set(&mut next, ids.get(fitting - 1)?)?,
             Position::Numbered { slot, first, start } => {
+                // A larger size could not be trusted if the last page were cut in its turn.
+                let new_size = size.min(self.pager.plan.size.as_ref()?.surely_allowed());
                 // What is shown must end where a page of the new size does.
-                shown -= usize::try_from(start % size).ok()?;
-                self.resize(&mut next, size)?;
-                slot.set(&mut next, &(start / size).checked_add(first + 1)?.to_string())?;
+                let end = start.checked_add(size)?;
+                shown -= usize::try_from(end % new_size).ok()?;
+                self.resize(&mut next, new_size)?;
+                slot.set(&mut next, &(end / new_size).checked_add(*first)?.to_string())?;
             }
             Position::Opaque => {
                 self.resize(&mut next, size)?;

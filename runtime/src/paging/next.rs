@@ -117,7 +117,9 @@ impl Evidence<'_> {
         // Beside a page number, a number called `next` is one too.
         let is_page = |fact: &&str| self.plan.page.is_some() && fact.parse::<u64>().is_ok();
         let stated = self.envelope.facts(CURSORS).find(|fact| !is_page(fact));
-        let namesake = || self.envelope.facts(&[&name]).next().filter(|fact| !is_page(fact));
+        // A reply's `page` or `offset` is its own, where its `cursor` is the next.
+        let namesake =
+            || self.envelope.facts(&[&name]).next().filter(|_| name != "page" && name != "offset");
         text(stated.or_else(namesake)?)
     }
 
@@ -141,8 +143,8 @@ impl Evidence<'_> {
 
     fn by_counting(&self) -> Option<Arguments> {
         let is_given = |slot: &Slot| slot.get(self.arguments).is_some();
-        let by_cursor = self.plan.cursor.as_ref().filter(|&c| Some(c) != self.plan.page.as_ref());
-        if self.count == 0 || by_cursor.is_some_and(is_given) {
+
+        if self.count == 0 || self.plan.cursor.as_ref().is_some_and(is_given) {
             return None;
         }
         match (&self.plan.offset, &self.plan.page) {

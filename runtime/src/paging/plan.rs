@@ -47,6 +47,13 @@ const SIZES: &[&str] = &[
     "count",
 ];
 
+/// Parts of the names of other arguments that a next URL may move, as in `since` or `max_id`. The
+/// rest are never taken from a URL: it repeats filters in its own spelling, and may hold a key.
+const BOUNDS: &[&str] = &[
+    "since", "until", "after", "before", "start", "from", "last", "next", "maxid", "minid",
+    "cursor",
+];
+
 /// Arguments whose fields may turn pages.
 const GROUPS: &[&str] = &["body", "page", "paging", "pagination"];
 
@@ -72,7 +79,7 @@ pub(super) struct Slot {
     takes_text: bool,
     pub default: Option<u64>,
     pub minimum: Option<u64>,
-    pub maximum: Option<u64>,
+    maximum: Option<u64>,
     said_to_start_at_zero: bool,
 }
 
@@ -98,6 +105,11 @@ impl Plan {
             let fields: String = slot.path[1..].iter().map(|field| format!("[{field}]")).collect();
             Some((format!("{name}{fields}"), slot))
         };
+        slots.retain(|slot| {
+            let name = slot.name();
+            plan.positions().chain(&plan.size).any(|known| known == slot)
+                || BOUNDS.iter().any(|bound| name.contains(bound))
+        });
         plan.query = slots.into_iter().filter_map(in_query).collect();
         (plan.positions().next().is_some() || !plan.query.is_empty()).then_some(plan)
     }
@@ -114,7 +126,9 @@ impl Plan {
         };
         Self {
             // A page or an offset that takes text is a token by another name.
-            cursor: find(CURSORS, |_| true).or_else(|| find(&["page", "offset"], |s| s.takes_text)),
+            cursor: find(CURSORS, |_| true)
+                .or_else(|| find(&["page"], |slot| !slot.takes_integer))
+                .or_else(|| find(&["offset"], |slot| slot.takes_text)),
             backward_cursor: find(BACKWARD_CURSORS, |_| true),
             page: find(PAGES, |slot| slot.takes_integer),
             offset: find(OFFSETS, |slot| slot.takes_integer && !slot.takes_text),
@@ -207,6 +221,12 @@ impl Slot {
         let start = self.path.iter().position(|step| step == "page");
         let name = fold(&self.path[start.unwrap_or(self.path.len() - 1)..].concat());
         name.strip_prefix("pagination").filter(|&rest| rest != "token").unwrap_or(&name).to_owned()
+    }
+
+    /// The largest size of a page that the backend will not lower without saying so.
+    pub(super) fn surely_allowed(&self) -> u64 {
+        const USUAL: u64 = 25;
+        self.maximum.unwrap_or(self.default.unwrap_or(0).max(USUAL)).max(1)
     }
 
     /// The number of the first page.

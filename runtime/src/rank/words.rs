@@ -35,8 +35,9 @@ fn stands_alone(character: char) -> bool {
 
 /// A lower-case word without its English ending, so that `merged`, `merges` and `merge` are one.
 pub(super) fn stem(word: &str) -> String {
-    let mut stem = singular(word);
+    let mut stem = word[..word.len() - usize::from(is_plural(word))].to_owned();
     let has_vowel = |text: &str| text.len() > 2 && text.contains(['a', 'e', 'i', 'o', 'u', 'y']);
+    // Settings are not what is being set.
     let ending = ["ing", "ed"].into_iter().find_map(|ending| stem.strip_suffix(ending));
     if let Some(root) = ending.filter(|root| has_vowel(root) && !word.starts_with("setting")) {
         stem.truncate(root.len());
@@ -56,8 +57,4 @@ pub(super) fn is_plural(word: &str) -> bool {
     word.len() > 2
         && word.ends_with('s')
         && !["ss", "us", "is"].iter().any(|end| word.ends_with(end))
-}
-
-fn singular(word: &str) -> String {
-    word[..word.len() - usize::from(is_plural(word))].to_owned()
 }

@@ -85,7 +85,9 @@ fn redirect(
     let list = |output| scan::find(Output::as_json(output)?, page.items_path()?);
     let fitting = match list(whole) {
         Some(_) => list(shorter).map_or(0, |items| scan::items(items).count()),
+        // The selection left the items out.
         None if page.items_path().is_some() => return None,
+        None if whole.as_json().is_some() && losses.iter().all(is_text) => return None,
         None => 0,
     };
     if fitting == page.item_count() && page.items_path().is_some() {
@@ -121,6 +123,10 @@ fn keep_first(output: &mut Output, losses: &mut [Loss], path: &str, count: usize
     Some(())
 }
 
+fn is_text(loss: &Loss) -> bool {
+    loss.unit == Unit::Characters
+}
+
 fn advice(shape: &Shape, is_json: bool, onward: Option<&str>) -> String {
     let advice = match shape.fields_argument.filter(|_| is_json) {
         _ if !shape.is_read => "The call succeeded; do not repeat it to see the rest.".to_owned(),
@@ -132,7 +138,7 @@ fn advice(shape: &Shape, is_json: bool, onward: Option<&str>) -> String {
 
 fn describe(mut losses: Vec<Loss>, advice: &str) -> Value {
     // Missing items and keys matter more than the end of a text.
-    losses.sort_by_key(|loss| loss.unit == Unit::Characters);
+    losses.sort_by_key(is_text);
     let others = losses.len().saturating_sub(MAX_LOSSES);
     losses.truncate(MAX_LOSSES);
     losses.iter_mut().for_each(|loss| loss.path = abridge(&loss.path));

@@ -4,15 +4,18 @@
 
 mod budget;
 mod cut;
+mod error;
 mod filter;
 pub(crate) mod scan;
+#[cfg(test)]
+mod tests;
 mod unmatched;
 
-use serde_json::Value;
+pub(crate) use self::error::mask_error;
 
+use crate::Output;
 use crate::output::Payload;
 use crate::paging::Pager;
-use crate::{Error, Output};
 
 /// A smaller budget counts as this one, since the notes need room too.
 pub(crate) const MIN_BUDGET: usize = 1000;
@@ -53,23 +56,6 @@ pub(crate) fn apply(output: Output, shape: &Shape) -> Output {
         Some(budget) => budget::enforce(output, budget, shape, page.as_ref()),
         None => output,
     }
-}
-
-/// Applies masks to what a backend said in an error.
-pub(crate) fn mask_error(error: &mut Error, masks: &[String]) {
-    let Some(details) = error.details().filter(|_| !masks.is_empty()) else { return };
-    let in_body = masks.iter().map(|mask| format!("body.{}", plain(mask)));
-    let masks: Vec<_> = masks.iter().cloned().chain(in_body).collect();
-    let masked = mask(Payload::Json(details.to_string()).into(), &masks);
-    let mut details = masked.as_json().and_then(|json| json.parse().ok()).unwrap_or(Value::Null);
-    // A body that was too long to keep whole is text, in which members cannot be told apart.
-    if let Some(Value::String(body)) = details.get_mut("body") {
-        let mut keys = masks.iter().filter_map(|mask| mask.rsplit('.').next());
-        if keys.any(|key| body.contains(&format!("\"{key}\""))) {
-            *body = "Withheld, since it holds a masked field.".to_owned();
-        }
-    }
-    *error = error.clone().with_details(details);
 }
 
 fn mask(mut output: Output, masks: &[String]) -> Output {

@@ -1,0 +1,213 @@
+mod walks;
+
+use std::sync::Arc;
+
+use mcpgen_catalog::Operation;
+use serde_json::json;
+
+use super::*;
+use crate::output::ReplyHead;
+use crate::shape::{Shape, apply};
+
+/// A tool whose arguments have these schemas. All but `body` are in the query.
+fn tool(properties: &Value) -> (Operation, Document) {
+    let names = properties.as_object().unwrap().keys().filter(|&name| name != "body");
+    let parameters: Vec<_> =
+        names.map(|name| json!({ "name": name, "in": "query", "style": "form" })).collect();
+    let input = json!({ "type": "object", "properties": properties });
+    let call = json!({ "http": { "method": "GET", "path": "/things", "parameters": parameters } });
+    let operation = json!({ "name": "list", "effect": "read", "call": call, "input": input });
+    (serde_json::from_str(&operation.to_string()).unwrap(), Document::new(input, Arc::default()))
+}
+
+/// Schemas for names such as `page# cursor`, where `#` marks an integer.
+fn typed(names: &str) -> Value {
+    let schema = |name: &str| match name.strip_suffix('#') {
+        Some(name) => (name.to_owned(), json!({ "type": "integer" })),
+        None => (name.to_owned(), json!({ "type": "string" })),
+    };
+    names.split(' ').map(schema).collect()
+}
+
+#[derive(Default)]
+struct Exchange<'a> {
+    configured: Option<Paging>,
+    link: Option<String>,
+    shape: Shape<'a>,
+}
+
+impl Exchange<'_> {
+    /// The result that a client gets.
+    fn result(&self, properties: &Value, arguments: &Value, body: &Value) -> Value {
+        let (operation, input) = tool(properties);
+        let plan = Plan::new(&operation, &input, self.configured.as_ref()).unwrap();
+        let head =
+            ReplyHead { status: 200, link: self.link.clone(), location: None, retry_after: None };
+        let output = Output { reply: Some(head), ..Output::json(body).unwrap() };
+        let pager =
+            Pager { plan: &plan, arguments: arguments.as_object().unwrap(), note: &Value::Object };
+        apply(output, &Shape { pager: Some(pager), ..self.shape })
+            .into_object()
+            .unwrap()
+            .parse()
+            .unwrap()
+    }
+}
+
+fn next(names: &str, arguments: Value, body: Value) -> Value {
+    Exchange::default().result(&typed(names), &arguments, &body)["_mcpgen"]["next"].take()
+}
+
+fn linked(names: &str, arguments: Value, link: &str) -> Value {
+    let exchange = Exchange { link: Some(link.into()), ..Exchange::default() };
+    exchange.result(&typed(names), &arguments, &json!([1, 2]))["_mcpgen"].take()
+}
+
+#[test]
+fn a_tool_that_cannot_page_has_no_plan() {
+    let (operation, input) = tool(&typed("state sort"));
+    assert!(Plan::new(&operation, &input, None).is_none());
+}
+
+#[test]
+fn a_link_gives_typed_arguments_and_nothing_else_of_its_address() {
+    let link = r#"<http://h/x?page=1>; title="a, rel=next; <b>"; rel=prev, <http://h/x?a=1,2&appid=K3Y&state=OPEN&page=3&per_page=2>; REL="last next""#;
+    assert_eq!(
+        linked("page# per_page# state appid", json!({ "state": "open", "page": 2 }), link),
+        json!({ "next": { "state": "open", "page": 3, "per_page": 2 } }),
+    );
+    let link = "</users?since=46&appid=K3Y>; rel=next";
+    assert_eq!(linked("since# appid", json!({}), link), json!({ "next": { "since": 46 } }));
+    let link = "<?after=007%2B%3D>; rel=next";
+    assert_eq!(linked("after", json!({}), link), json!({ "next": { "after": "007+=" } }));
+}
+
+#[test]
+fn links_without_a_next_end_the_list_even_on_a_full_page() {
+    assert_eq!(linked("page# limit#", json!({ "limit": 2 }), "<?page=1>; rel=first"), Value::Null);
+}
+
+#[test]
+fn a_page_that_no_argument_reaches_is_still_told() {
+    let notes = linked("limit#", json!({}), "<http://h/x?opaque=1>; rel=next");
+    assert!(notes["more"].is_string() && notes.get("next").is_none(), "{notes}");
+}
+
+#[test]
+fn addresses_in_the_body_are_followed() {
+    for body in [
+        json!({ "next": "https://h/x?page=2", "results": [1] }),
+        json!({ "links": { "pages": { "next": "https://h/x?page=2" } }, "droplets": [1] }),
+        json!({ "_links": { "next": { "href": "/x?page=2" } } }),
+        json!({ "@odata.nextLink": "https://h/x?page=2", "value": [1] }),
+    ] {
+        assert_eq!(next("page#", json!({}), body), json!({ "page": 2 }));
+    }
+}
+
+#[test]
+fn cursors_are_recognised() {
+    for (name, body) in [
+        ("pageToken", json!({ "files": [], "nextPageToken": "c" })),
+        ("nextPageToken", json!({ "executions": [1], "nextPageToken": "c" })),
+        ("cursor", json!({ "members": [1], "response_metadata": { "next_cursor": "c" } })),
+        ("continue", json!({ "items": [1], "metadata": { "continue": "c" } })),
+        ("after", json!({ "results": [1], "paging": { "next": { "after": "c" } } })),
+        ("after", json!({ "data": [{ "id": "b" }], "last_id": "c", "has_more": true })),
+        ("starting_after", json!({ "data": [{ "id": "b" }, { "id": "c" }], "has_more": true })),
+        ("page", json!({ "data": [1], "has_more": true, "next_page": "c" })),
+    ] {
+        assert_eq!(next(name, json!({ name: "a" }), body), json!({ name: "c" }));
+    }
+}
+
+#[test]
+fn pages_and_offsets_are_counted() {
+    let (first, second) = (json!({}), json!({ "page": 2 }));
+    assert_eq!(next("page#", first.clone(), json!({ "items": [1], "total_pages": 2 })), second);
+    assert_eq!(next("page#", first.clone(), json!({ "items": [1], "total_count": 2 })), second);
+    let from_zero = json!({ "hits": [1], "page": 0, "pages": 2 });
+    assert_eq!(next("page#", first, from_zero), json!({ "page": 1 }));
+    let body = json!({ "errors": [], "pets": [1, 2], "meta": { "total": "9" } });
+    assert_eq!(next("skip#", json!({ "skip": 4 }), body), json!({ "skip": 6 }));
+}
+
+#[test]
+fn last_pages_and_doubtful_ones_have_no_next() {
+    for (names, arguments, body) in [
+        ("pageToken", json!({}), json!({ "files": [1], "nextPageToken": "" })),
+        ("cursor", json!({ "cursor": "c" }), json!({ "items": [1], "cursor": "c" })),
+        ("cursor", json!({}), json!({ "items": [1], "next_cursor": "c", "has_more": false })),
+        (
+            "cursor",
+            json!({}),
+            json!({ "items": [{ "next_cursor": "c" }], "user": { "cursor": "c" } }),
+        ),
+        ("page", json!({}), json!({ "files": [1], "paging": { "page": 1 } })),
+        ("page# limit#", json!({ "limit": 2 }), json!([1])),
+        ("page#", json!({}), json!([1, 2])),
+        ("page# limit#", json!({ "page": 2, "limit": 2 }), json!({ "items": [1, 2], "total": 4 })),
+        ("offset# limit#", json!({ "limit": 1 }), json!({ "cats": [1], "dogs": [2] })),
+        ("offset# limit#", json!({ "limit": 1, "offset": u64::MAX }), json!([1])),
+        (
+            "starting_after ending_before",
+            json!({ "ending_before": "z" }),
+            json!({ "data": [{ "id": "c" }], "has_more": true }),
+        ),
+    ] {
+        assert_eq!(next(names, arguments, body.clone()), Value::Null, "{body}");
+    }
+}
+
+#[test]
+fn fields_of_the_body_turn_pages() {
+    let optional = json!({ "anyOf": [{ "type": "integer" }, { "type": "null" }] });
+    let fields = json!({ "offset": { "type": "integer" }, "limit": optional });
+    let properties = json!({ "body": { "anyOf": [{ "type": "object", "properties": fields }] } });
+    let arguments = json!({ "body": { "sort": "ID", "limit": 2 } });
+    let result = Exchange::default().result(&properties, &arguments, &json!([1, 2]));
+    assert_eq!(
+        result["_mcpgen"]["next"],
+        json!({ "body": { "sort": "ID", "limit": 2, "offset": 2 } })
+    );
+}
+
+#[test]
+fn configuration_names_what_no_convention_does() {
+    let properties = json!({ "body": { "type": "object", "properties": typed("bookmark") } });
+    let paging = Paging {
+        cursor: Some("body.bookmark".into()),
+        next_cursor: Some("state.mark".into()),
+        ..Paging::default()
+    };
+    assert_eq!(paging.unknown_argument(&tool(&properties).1), None);
+    assert_eq!(paging.unknown_argument(&tool(&typed("bookmark")).1), Some("body.bookmark"));
+    let exchange = Exchange { configured: Some(paging), ..Exchange::default() };
+    let result = exchange.result(&properties, &json!({}), &json!({ "state": { "mark": "c" } }));
+    assert_eq!(result["_mcpgen"]["next"], json!({ "body": { "bookmark": "c" } }));
+}
+
+#[test]
+fn a_cursor_need_not_be_selected_but_must_not_be_masked() {
+    let (names, body) = (["cursor".to_owned()], json!({ "items": [1], "cursor": "c" }));
+    let notes = |shape| {
+        let exchange = Exchange { shape, ..Exchange::default() };
+        exchange.result(&typed("cursor"), &json!({}), &body)["_mcpgen"].take()
+    };
+    let items = ["items".to_owned()];
+    assert_eq!(notes(Shape { fields: Some(&items), ..Shape::default() })["next"]["cursor"], "c");
+    assert_eq!(notes(Shape { mask: &names, ..Shape::default() }), json!({ "masked": names }));
+}
+
+#[test]
+fn a_next_page_that_would_skip_cut_items_is_not_called_next() {
+    let shape = Shape { budget: Some(1000), is_read: true, ..Shape::default() };
+    let body = json!({ "items": vec!["x".repeat(100); 20], "next_cursor": "c" });
+    // There is no size to lower, or the backend ignores it.
+    for (names, arguments) in [("cursor", json!({})), ("cursor limit#", json!({ "limit": 5 }))] {
+        let result =
+            Exchange { shape, ..Exchange::default() }.result(&typed(names), &arguments, &body);
+        let notes = &result["_mcpgen"];
+        assert!(notes.get("next").is_none() && notes["skip_to"]["cursor"] == "c", "{notes}");
+    }
+}

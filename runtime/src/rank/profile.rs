@@ -1,0 +1,150 @@
+//! What one tool is about, read from its name, its route and its prose.
+
+use mcpgen_catalog::Effect;
+
+use super::Candidate;
+use super::english::Action;
+use super::vocabulary::{Role, Term, Vocabulary};
+use super::words::{is_plural, split};
+
+/// Later words of a description are about details, and would match anything.
+const MAX_WORDS: usize = 80;
+const SUMMARY_WORDS: usize = 16;
+
+#[derive(Debug)]
+pub(super) struct Profile {
+    pub name: String,
+    pub action: Action,
+    /// The words of the name that say what the tool is about. A query should account for them.
+    pub subject: Vec<Term>,
+    /// Those of the title.
+    pub headline: Vec<Term>,
+    /// What the tool acts on: the end of its path, and the object in its title.
+    pub objects: Vec<Term>,
+    /// Words that follow one another in the name or the title.
+    pub pairs: Vec<[Term; 2]>,
+    pub is_outdated: bool,
+}
+
+type Words = Vec<(Term, Role)>;
+
+/// A tool's texts as words.
+struct Fields {
+    name: Words,
+    title: Words,
+    /// The description's first sentence.
+    summary: Words,
+    description: Words,
+    tags: Words,
+    route: Words,
+    placeholders: Words,
+}
+
+impl Profile {
+    /// Also gives each term with how surely it describes the tool, from 0 to 1.
+    pub(super) fn new(tool: &Candidate, vocabulary: &mut Vocabulary) -> (Self, Vec<(Term, f32)>) {
+        let fields = Fields::read(tool, vocabulary);
+        let Fields { name, title, summary, route, placeholders, .. } = &fields;
+        let headline = [title, summary].into_iter().find(|words| !words.is_empty()).unwrap_or(name);
+        let has = |words: &Words, term| words.iter().any(|word| word.0 == term);
+        // A name made from a route has the placeholders in it.
+        let is_subject =
+            |&term: &Term| !has(placeholders, term) || has(route, term) || has(title, term);
+        let pairs = |words| content(words).zip(content(words).skip(1)).map(<[Term; 2]>::from);
+        let says_outdated =
+            |word: &str| ["deprecated", "legacy"].iter().any(|w| w.eq_ignore_ascii_case(word));
+        let profile = Self {
+            name: tool.name.to_lowercase(),
+            action: action(tool, name, headline),
+            subject: distinct(content(name).filter(is_subject)),
+            headline: distinct(content(headline)),
+            objects: content(route).last().into_iter().chain(object(headline)).collect(),
+            pairs: pairs(name).chain(pairs(headline)).collect(),
+            is_outdated: split(tool.name).chain(split(tool.title)).any(says_outdated),
+        };
+        (profile, fields.strengths())
+    }
+}
+
+impl Fields {
+    fn read(tool: &Candidate, vocabulary: &mut Vocabulary) -> Self {
+        let mut read = |texts: &mut dyn Iterator<Item = &str>, limit| {
+            texts.flat_map(split).take(limit).map(|word| vocabulary.add(word)).collect()
+        };
+        let first_line = tool.description.trim_start().lines().next().unwrap_or_default();
+        let segments = tool.path.split('/');
+        Self {
+            name: read(&mut [tool.name].into_iter(), MAX_WORDS),
+            title: read(&mut tool.title.lines(), MAX_WORDS),
+            summary: read(&mut first_line.split(". ").take(1), SUMMARY_WORDS),
+            description: read(&mut tool.description.lines(), MAX_WORDS),
+            tags: read(&mut tool.tags.iter().map(String::as_str), MAX_WORDS),
+            route: read(&mut segments.clone().filter(|part| !part.starts_with('{')), MAX_WORDS),
+            placeholders: read(&mut segments.filter(|part| part.starts_with('{')), MAX_WORDS),
+        }
+    }
+
+    /// Each field is a separate witness for a term; repeating it in one field adds nothing.
+    fn strengths(&self) -> Vec<(Term, f32)> {
+        let witnesses = [
+            (&self.name, 0.8),
+            (&self.title, 0.8),
+            (&self.route, 0.5),
+            (&self.tags, 0.3),
+            (&self.summary, if self.title.is_empty() { 0.5 } else { 0.25 }),
+            (&self.description, 0.25),
+        ];
+        let mut mentions = Vec::new();
+        for (words, strength) in witnesses {
+            let telling =
+                words.iter().filter(|word| matches!(word.1, Role::Content | Role::Verb(_)));
+            let terms = distinct(telling.map(|word| word.0));
+            mentions.extend(terms.into_iter().map(|term| (term, strength)));
+        }
+        mentions.sort_by_key(|mention| mention.0);
+        let doubt =
+            |group: &[(Term, f32)]| group.iter().map(|(_, sure)| 1.0 - sure).product::<f32>();
+        mentions.chunk_by(|a, b| a.0 == b.0).map(|group| (group[0].0, 1.0 - doubt(group))).collect()
+    }
+}
+
+fn content(words: &Words) -> impl Iterator<Item = Term> {
+    words.iter().filter(|word| word.1 == Role::Content).map(|word| word.0)
+}
+
+fn distinct(terms: impl Iterator<Item = Term>) -> Vec<Term> {
+    let mut terms: Vec<_> = terms.collect();
+    terms.sort_unstable();
+    terms.dedup();
+    terms
+}
+
+/// The last word of the phrase after the verb: `comment` in "Add a review comment to a commit".
+fn object(headline: &Words) -> Option<Term> {
+    let rest = headline.iter().skip(1).skip_while(|word| word.1 != Role::Content);
+    let phrase = rest.take_while(|word| word.1 != Role::Preposition);
+    phrase.filter(|word| word.1 == Role::Content).last().map(|word| word.0)
+}
+
+fn action(tool: &Candidate, name: &Words, headline: &Words) -> Action {
+    // A name made from a route starts with the method, which says less than the route does.
+    let name = &name[usize::from(tool.name.starts_with("post_") && !tool.path.is_empty())..];
+    let mut verbs = headline.iter().take(1).chain(name).filter_map(|word| match word.1 {
+        Role::Verb(action) => Some(action),
+        _ => None,
+    });
+    let ending = tool.path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(tool.name);
+    let names_many = is_plural(ending.trim_end_matches(".json"));
+    if tool.effect == Effect::Read {
+        let stated = verbs.find(|verb| matches!(verb, Action::Search | Action::List));
+        return stated.unwrap_or(if names_many { Action::List } else { Action::Get });
+    }
+    match (tool.method, verbs.next()) {
+        ("DELETE", _) => Action::Delete,
+        // Many reads are POSTs, and an unknown effect counts as a write.
+        (_, Some(verb)) => verb,
+        ("POST", None) if names_many => Action::Create,
+        _ if tool.effect == Effect::Destructive => Action::Delete,
+        _ => Action::Update,
+    }
+}
