@@ -45,7 +45,8 @@ impl Profile {
     pub(super) fn new(tool: &Candidate, vocabulary: &mut Vocabulary) -> (Self, Vec<(Term, f32)>) {
         let fields = Fields::read(tool, vocabulary);
         let Fields { name, title, summary, route, placeholders, .. } = &fields;
-        let headline = [title, summary].into_iter().find(|words| !words.is_empty()).unwrap_or(name);
+        let prose = if title.is_empty() { summary } else { title };
+        let headline = if prose.is_empty() { name } else { prose };
         let has = |words: &Words, term| words.iter().any(|word| word.0 == term);
         // A name made from a route has the placeholders in it.
         let is_subject =
@@ -55,7 +56,7 @@ impl Profile {
             |word: &str| ["deprecated", "legacy"].iter().any(|w| w.eq_ignore_ascii_case(word));
         let profile = Self {
             name: tool.name.to_lowercase(),
-            action: action(tool, name, headline),
+            action: action(tool, name, prose),
             subject: distinct(content(name).filter(is_subject)),
             headline: distinct(content(headline)),
             objects: content(route).last().into_iter().chain(object(headline)).collect(),
@@ -126,10 +127,10 @@ fn object(headline: &Words) -> Option<Term> {
     phrase.filter(|word| word.1 == Role::Content).last().map(|word| word.0)
 }
 
-fn action(tool: &Candidate, name: &Words, headline: &Words) -> Action {
+fn action(tool: &Candidate, name: &Words, prose: &Words) -> Action {
     // A name made from a route starts with the method, which says less than the route does.
-    let name = &name[usize::from(tool.name.starts_with("post_") && !tool.path.is_empty())..];
-    let mut verbs = headline.iter().take(1).chain(name).filter_map(|word| match word.1 {
+    let method = usize::from(tool.name.starts_with("post_") && !tool.path.is_empty());
+    let mut verbs = prose.iter().take(1).chain(&name[method..]).filter_map(|word| match word.1 {
         Role::Verb(action) => Some(action),
         _ => None,
     });

@@ -10,7 +10,7 @@ use super::vocabulary::{Role, Term, role};
 use super::{Index, rarity};
 
 // What each sign is worth, beside 1 for having all of the query's words.
-const PLAIN_ACTION: f32 = 0.35;
+const PLAIN_ACTION: f32 = 0.45;
 const IMPLIED_ACTION: f32 = 0.25;
 const FOCUSED_NAME: f32 = 0.25;
 const FOCUSED_TITLE: f32 = 0.15;
@@ -54,7 +54,7 @@ impl<'a> Scorer<'a> {
         match (self.query.action, tool.action) {
             (_, Action::Create | Action::Update) if has_verb() => 1.0,
             (Some(asked), done) if asked == done => 1.0,
-            (Some(asked), done) if asked.reads() && done.reads() => 0.7,
+            (Some(asked), done) if asked.reads() && done.reads() => 0.75,
             (Some(Action::Create | Action::Update), Action::Create | Action::Update) => 0.45,
             (Some(_), _) => 0.0,
             // The verbs that read or delete are few and known, so any other is likely to write.
