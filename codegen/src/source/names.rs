@@ -150,6 +150,10 @@ pub(super) fn snake_case(text: &str) -> String {
 fn unaccented(c: char) -> char {
     const FROM_0XC0: &[u8; 64] =
         b"AAAAAAACEEEEIIIIDNOOOOO_OUUUUYTsaaaaaaaceeeeiiiidnooooo_ouuuuyty";
+    if let '！'..='～' = c {
+        // The full-width forms are ASCII, shifted.
+        return char::from_u32(c as u32 - 0xFEE0).unwrap_or(c);
+    }
     let plain = (c as usize).checked_sub(0xC0).and_then(|index| FROM_0XC0.get(index));
     plain.map_or(c, |&plain| plain.into())
 }

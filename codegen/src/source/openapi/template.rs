@@ -82,6 +82,10 @@ impl Template {
         self.path += &escape_braces(fragment);
         let names = variable.iter().filter_map(|pair| pair.split('=').next());
         self.query.extend(names.map(|name| name.trim_matches(['{', '}']).to_owned()));
+        // Routes that differ only in these must keep different addresses.
+        if fragment.is_empty() && !variable.is_empty() {
+            self.path += &format!("#{}", escape_braces(&self.query.join(",")));
+        }
     }
 
     /// Turns the segment `:name` into a placeholder, for a name that is declared as one.

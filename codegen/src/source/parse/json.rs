@@ -9,6 +9,12 @@ use super::{Parsed, object};
 use crate::source::error::Problem;
 use crate::source::limits::{Budget, Limit, MAX_MEMBERS, VALUE_BYTES};
 
+/// As Python writes an unbounded limit.
+const NOT_FINITE: &str = "a number is not finite";
+/// The causes for which `serde_json` gives up on text that the YAML parser reads as it was meant.
+pub(super) const PLAIN_IN_MEANING: [&str; 3] =
+    ["number out of range", "recursion limit exceeded", NOT_FINITE];
+
 pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
     let mut builder = Builder { budget, members: Vec::new(), repeated_keys: Vec::new() };
     let mut deserializer = serde_json::Deserializer::from_str(text);
@@ -18,8 +24,7 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
         Err(error) if error.is_data() && budget.parsed.left() == 0 => Err(Limit::Parsed.into()),
         Err(error) if error.is_data() => Err(Limit::Members.into()),
         Err(error) => {
-            let text = error.to_string();
-            let cause = text.split(" at line ").next().unwrap_or_default().to_owned();
+            let cause = cause(&error, text);
             Err(Problem::Syntax {
                 format: "JSON",
                 line: error.line(),
@@ -30,9 +35,16 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
     }
 }
 
-/// Whether `serde_json` gave up on text whose meaning is plain, and which is also YAML.
-pub(super) fn is_beyond_the_parser(cause: &str) -> bool {
-    ["number out of range", "recursion limit exceeded"].contains(&cause)
+fn cause(error: &serde_json::Error, text: &str) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+    if rest.starts_with("NaN") || rest.starts_with("Infinity") {
+        NOT_FINITE.into()
+    } else if rest.starts_with("//") || rest.starts_with("/*") {
+        "JSON has no comments".into()
+    } else {
+        error.to_string().split(" at line ").next().unwrap_or_default().into()
+    }
 }
 
 struct Builder<'a> {

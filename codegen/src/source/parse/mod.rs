@@ -28,12 +28,12 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
     if start.starts_with('<') && !start.starts_with("<<") {
         return Err(Problem::WebPage);
     }
-    if !start.starts_with(['{', '[']) {
+    if !start.starts_with(['{', '[']) && !start.starts_with("//") && !start.starts_with("/*") {
         return yaml::parse(text, budget);
     }
     json::parse(text, budget).or_else(|problem| match &problem {
         // YAML would also take much broken JSON, and misread it, so it is not a general fallback.
-        Problem::Syntax { cause, .. } if json::is_beyond_the_parser(cause) => {
+        Problem::Syntax { cause, .. } if json::PLAIN_IN_MEANING.contains(&cause.as_str()) => {
             yaml::parse(text, budget).map_err(|second| match second {
                 Problem::Limit(_) => second,
                 _ => problem,

@@ -8,6 +8,7 @@ fn unusable_texts_are_refused_with_their_cause() {
     let cases = [
         ("{\"openapi\": \"3.1.0\",\n \"paths\": {,}}".into(), "JSON at line 2, column 12"),
         ("openapi: 3.1.0\npaths: a: b".into(), "YAML at line 2, column 9"),
+        ("// note\n{}".into(), "line 1, column 1: JSON has no comments"),
         ("<!DOCTYPE html>".into(), "HTML page"),
         (" \n".into(), "empty"),
         ("name: x".into(), "not an API description"),
@@ -20,6 +21,15 @@ fn unusable_texts_are_refused_with_their_cause() {
     for (text, cause) in cases {
         let error = lower_text(&text).unwrap_err();
         assert!(error.to_string().contains(cause) && !error.is_unreachable(), "{error}");
+    }
+}
+
+#[test]
+fn json_with_an_unbounded_limit_is_read() {
+    for number in ["Infinity", "-Infinity", "NaN", "1e999"] {
+        let text =
+            format!(r#"{{"openapi":"3.1.0","x-max":{number},"paths":{{"/":{{"get":{{}}}}}}}}"#);
+        assert_eq!(lower_text(&text).unwrap().catalog.operations.len(), 1, "{number}");
     }
 }
 

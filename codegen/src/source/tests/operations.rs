@@ -14,6 +14,7 @@ fn parameters_are_repaired_and_named() {
         ("/{id}/{id}", "[{name: old, in: path}]", "/{id}/{id}", "[{name: id, in: path, style: simple}]", &["not declared", "not in the path"]),
         ("a/{key+}/:id?x&q={q}#b", "[{name: key, in: path}, {name: id, in: path}]", "'/a/{key}/{id}?x#b'",
          "[{name: key, in: path, style: simple, allow_reserved: true}, {name: id, in: path, style: simple}, {name: q, in: query, style: form, explode: true}]", &[]),
+        ("/a?q={q}", "[]", "'/a#q'", "[{name: q, in: query, style: form, explode: true}]", &[]),
         ("/", "[{name: a, in: header}, {name: a, in: query, type: array, collectionFormat: pipes}, {name: Accept, in: header}]", "/",
          "[{name: a, argument: a_header, in: header, style: simple}, {name: a, argument: a_query, in: query, style: pipe_delimited}]", &[]),
         ("/", "[{name: 'a<', in: query, style: deepObject}, {name: a, in: query, content: {application/json: {}}}]", "/",
@@ -98,7 +99,7 @@ fn ids_become_snake_case() {
     let cases = [
         ("getHTTPStatus", "get_http_status"),
         ("listURLsForV2Item", "list_urls_for_v2_item"),
-        ("Crew_créer/all", "crew_creer_all"),
+        ("Crew_créer/ａll", "crew_creer_all"),
     ];
     cases.into_iter().for_each(|(id, name)| assert_eq!(snake_case(id), name));
 }
