@@ -33,22 +33,35 @@ pub fn run(
     config: &Config,
     notices: Vec<String>,
 ) -> Result<(), Failure> {
-    let server = settings::apply(server, flags, config)?.build()?;
+    // One thread halves the CPU that a call costs, and plain functions run on a pool beside it.
+    let runtime = (tokio::runtime::Builder::new_current_thread().enable_all().build())
+        .map_err(|cause| Failure::failed(format!("cannot start the async runtime: {cause}")))?;
+    let outcome = runtime.block_on(start(action, server, flags, config, notices));
+    // A blocked read of standard input, or a plain function that overran, must not delay the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn start(
+    action: Action,
+    server: ServerBuilder,
+    flags: &ServerFlags,
+    config: &Config,
+    notices: Vec<String>,
+) -> Result<(), Failure> {
+    let server = settings::apply(server, flags, config)?;
+
+    let server = server.build()?;
+
     let usual_level = if matches!(action, Action::Serve) { LogLevel::Info } else { LogLevel::Warn };
     log::start(flags.log.or(config.server.log).unwrap_or(usual_level), &server);
     for notice in notices.iter().chain(&server.notices()) {
         tracing::warn!("{notice}");
     }
 
-    // One thread halves the CPU that a call costs, and plain functions run on a pool beside it.
-    let runtime = (tokio::runtime::Builder::new_current_thread().enable_all().build())
-        .map_err(|cause| Failure::failed(format!("cannot start the async runtime: {cause}")))?;
-    let outcome = match action {
-        Action::Serve => runtime.block_on(serve::run(&server)),
+    match action {
+        Action::Serve => serve::run(&server).await,
         Action::List(arguments) => list::run(&server, &arguments),
-        Action::Call(arguments) => runtime.block_on(call::run(&server, &arguments)),
-    };
-    // A blocked read of standard input, or a plain function that overran, must not delay the exit.
-    runtime.shutdown_background();
-    outcome
+        Action::Call(arguments) => call::run(&server, &arguments).await,
+    }
 }
