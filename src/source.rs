@@ -6,7 +6,7 @@ use clap::Args;
 use mcpgen_catalog::Catalog;
 use mcpgen_codegen::configured::{self, read_lock};
 use mcpgen_codegen::source::Origin;
-use mcpgen_config::{CONFIG_FILE, Config};
+use mcpgen_config::{CONFIG_FILE, Config, SourceKind};
 use mcpgen_host::internal::Failure;
 
 /// Logs are not the place for all of them; `pull` lists the rest.
@@ -21,6 +21,9 @@ pub(crate) struct SourceFlags {
     /// A description on disk
     #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
+    /// What the source is, when detection is not enough: openapi, lunora, convex or openrpc
+    #[arg(long)]
+    pub kind: Option<SourceKind>,
     /// Follow references to other origins
     #[arg(long)]
     allow_remote_refs: bool,
@@ -50,6 +53,7 @@ impl SourceFlags {
             })?,
         };
         let mut pull = configured::pull(origin, config)?;
+        pull.kind = self.kind.or(pull.kind);
         pull.allow_remote_refs |= self.allow_remote_refs;
         Ok(pull)
     }

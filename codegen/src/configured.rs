@@ -28,6 +28,7 @@ pub fn origin(config: &Config) -> Result<Option<Origin>, ConfigError> {
 pub fn pull(origin: Origin, config: &Config) -> Result<Pull, ConfigError> {
     let source = &config.source;
     let mut pull = Pull::new(origin);
+    pull.kind = source.kind;
     pull.allow_remote_refs = source.allow_remote_refs;
     match source.max_name_length {
         Some(length @ 16..=64) => pull.max_name_length = length,

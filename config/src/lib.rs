@@ -21,7 +21,7 @@ pub use crate::backend::{Auth, Backend};
 pub use crate::error::ConfigError;
 pub use crate::limits::{Limits, Rate};
 pub use crate::server::{LogLevel, Policy, Server, ToolMode};
-pub use crate::source::Source;
+pub use crate::source::{Source, SourceKind};
 pub use crate::text::decode_text;
 pub use crate::tools::{Paging, Tool, Tools, Wait};
 pub use crate::value::{Resolved, Seconds, Size, Text, parse_duration};

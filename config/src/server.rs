@@ -69,7 +69,9 @@ pub enum LogLevel {
 }
 
 /// Flags take the same words as the file.
-fn from_word<'a, T: Deserialize<'a>>(word: &'a str) -> Result<T, serde::de::value::Error> {
+pub(crate) fn from_word<'a, T: Deserialize<'a>>(
+    word: &'a str,
+) -> Result<T, serde::de::value::Error> {
     T::deserialize(word.into_deserializer())
 }
 

@@ -1,9 +1,11 @@
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use mcpgen_catalog::Selector;
 use serde::Deserialize;
 
 use crate::Text;
+use crate::server::from_word;
 
 /// `[source]`: where the description comes from.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -13,6 +15,8 @@ pub struct Source {
     pub url: Option<Text>,
     /// A description on disk.
     pub spec: Option<Text>,
+    /// What the source is, where detection is not enough.
+    pub kind: Option<SourceKind>,
     /// The credential for fetching it, where that is not the backend's.
     pub token: Option<Text>,
     /// Headers for fetching it, in place of the backend's.
@@ -25,4 +29,38 @@ pub struct Source {
     pub allow_remote_refs: bool,
     /// The longest tool name, for clients that add a prefix.
     pub max_name_length: Option<usize>,
+}
+
+/// A kind of backend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SourceKind {
+    /// Routes, described by OpenAPI or Swagger.
+    OpenApi,
+    /// A Lunora deployment.
+    Lunora,
+    /// A Convex deployment.
+    Convex,
+    /// A JSON-RPC server, described by OpenRPC.
+    OpenRpc,
+}
+
+impl SourceKind {
+    /// The word for it in flags and in the file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::OpenApi => "openapi",
+            Self::Lunora => "lunora",
+            Self::Convex => "convex",
+            Self::OpenRpc => "openrpc",
+        }
+    }
+}
+
+impl FromStr for SourceKind {
+    type Err = serde::de::value::Error;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        from_word(word)
+    }
 }

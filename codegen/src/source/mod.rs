@@ -20,6 +20,7 @@ mod tests;
 use std::path::PathBuf;
 
 use mcpgen_catalog::{Catalog, SecurityScheme};
+use mcpgen_config::SourceKind;
 use serde_json::Value;
 
 use self::documents::{Documents, Shelf};
@@ -43,6 +44,8 @@ pub enum Origin {
 pub struct Pull {
     /// Where the description is.
     pub origin: Origin,
+    /// What it is, in place of detection.
+    pub kind: Option<SourceKind>,
     /// Sent as a bearer token, or as it is if it starts with a scheme word.
     pub token: Option<String>,
     /// Sent, like every credential, to the description's origin only.
@@ -81,6 +84,7 @@ impl Pull {
     pub fn new(origin: Origin) -> Self {
         Self {
             origin,
+            kind: None,
             token: None,
             headers: Vec::new(),
             ca_pem: None,
