@@ -64,6 +64,8 @@ fn shop() -> Catalog {
     let mut get = operation("get_pet", "Pets", json!({}), Some(to("Pet")));
     get.input = Schema::new(&object(id.clone(), &["id"]));
     (get.title, get.description) = ("Find a pet".into(), "Sold pets are found too.".into());
+    let (method, path) = ("GET".into(), "/pets/{id}".into());
+    get.binding = Binding::Http(HttpBinding { method, path, ..HttpBinding::default() });
     let mut ping = operation("ping", "", json!({}), None);
     (ping.tags, ping.deprecated) = (Vec::new(), true);
     let mut shop = catalog(vec![get, ping], json!({"Pet": object(id, &["id"]), "Unused": {}}));
@@ -75,6 +77,13 @@ fn shop() -> Catalog {
 #[test]
 fn a_module_for_each_tag() {
     insta::assert_snapshot!(text(&generate(&shop())));
+}
+
+#[test]
+fn the_manual_shows_real_output() {
+    let manual = include_str!("../../../docs/generated-code.md");
+    let (example, _) = manual.split_once("```rust").unwrap().1.split_once("```").unwrap();
+    assert!(text(&generate(&shop())).contains(&example.replace('\r', "")));
 }
 
 #[test]
@@ -173,6 +182,16 @@ fn equal_shapes_keep_their_own_names() {
     let operations =
         vec![operation("list_a", "a", order(), None), operation("b", "b", order(), None)];
     pin!(generate(&catalog(operations, json!({}))));
+}
+
+#[test]
+fn another_operation_removes_no_name() {
+    let list = |name| operation(name, "jobs", json!({"order": {"enum": ["asc", "desc"]}}), None);
+    let before = text(&generate(&catalog(vec![list("list")], json!({}))));
+    let after = text(&generate(&catalog(vec![list("all"), list("list")], json!({}))));
+    assert!(before.contains("pub struct ListArgs") && before.contains("pub enum ListOrder"));
+    assert!(after.contains("pub type ListArgs = AllArgs;"), "{after}");
+    assert!(after.contains("pub type ListOrder = AllOrder;"), "{after}");
 }
 
 #[test]
