@@ -1,0 +1,60 @@
+"""Every official client, against a binary pulled from a real Prefect server (OpenAPI 3.1, HTTP Basic)."""
+
+import pytest
+
+from support import product
+from support.clients import CLIENTS, connect
+from support.servers import PASSWORD, USER
+
+CREATE = "POST /variables/"
+READ = "GET /variables/{id}"
+
+# Prefect's description is behind the password, and declares no security scheme.
+ENV = {"MCPGEN_TOKEN": f"{USER}:{PASSWORD}"}
+
+
+@pytest.fixture(scope="module")
+def crate(prefect, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefect") / "interop-prefect"
+    return product.pull(folder, "--url", f"{prefect.url}/api/openapi.json", env=ENV)
+
+
+@pytest.fixture(scope="module")
+def names(crate):
+    return product.tools_by_route(crate)
+
+
+@pytest.fixture(scope="module")
+def binary(crate):
+    return product.build(crate)
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_client_lists_every_tool_then_creates_a_variable_and_reads_it_back(names, binary, name):
+    variable = {"name": name.replace("-", "_"), "value": {"text": "héllo", "gaps": [1, None]}, "tags": []}
+    with connect([binary, "--allow-writes", "--tools", "all"], ENV, name) as client:
+        assert client.protocol_version() == CLIENTS[name]
+        tools = client.tools()
+        assert len(tools) == 188
+        assert tools.keys() == set(names.values())
+
+        created = client.data(names[CREATE], {"body": variable})
+        read = client.data(names[READ], {"id": created["id"]})
+        assert {key: read[key] for key in variable} == variable
+
+        refused = client.error(names[CREATE], {"body": {"value": 1}})
+        assert (refused["code"], refused["issues"][0]["path"]) == ("invalid_arguments", "body.name")
+
+
+def test_writes_are_hidden_and_blocked_by_default(names, binary):
+    with connect([binary, "--tools", "all"], ENV) as client:
+        tools = client.tools()
+        assert names[READ] in tools and names[CREATE] not in tools
+        assert client.error(names[CREATE], {"body": {"name": "blocked", "value": 1}})["code"] == "blocked"
+        assert client.error(names["GET /variables/name/{name}"], {"name": "blocked"})["code"] == "not_found"
+
+
+def test_a_wrong_password_is_reported_as_such(names, binary):
+    with connect([binary, "--tools", "all"], {"MCPGEN_TOKEN": f"{USER}:not-the-password"}) as client:
+        error = client.error(names[READ], {"id": "00000000-0000-0000-0000-000000000000"})
+        assert (error["code"], error["status"]) == ("unauthenticated", 401)
