@@ -1,0 +1,32 @@
+"""Where things are, and how a command is run."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+SUITE = Path(__file__).resolve().parent.parent
+CHECKOUT = SUITE.parent.parent
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """This process's variables, without any mcpgen settings of the person who runs the tests."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("MCPGEN_")}
+    return {**inherited, **(extra or {})}
+
+
+def run(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> str:
+    """Runs a command to its end and gives its standard output. A failure shows all that it printed."""
+    done = subprocess.run(
+        command, env=environment(env), cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{shlex.join(map(str, command))} exited with {done.returncode}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def installed(name: str) -> Path:
+    """The folder of something that the script `install` knows, which is installed on first use."""
+    run(SUITE / "install", name)
+    return CHECKOUT / "target" / "interop" / name

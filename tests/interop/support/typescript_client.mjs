@@ -1,0 +1,55 @@
+// Lets clients.py drive an official TypeScript client: one `[operation, params]` a line comes in,
+// and one `{result}` or `{thrown}` goes out.
+
+import { createInterface } from "node:readline";
+
+/** @typedef {{command: string, args: string[], env: Record<string, string>}} Server */
+
+const identity = { name: "interop", version: "1" };
+
+/** @param {Server} server */
+async function connectV1(server) {
+  const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
+  const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
+  const client = new Client(identity);
+  let negotiated = "";
+  // This release tells the version to its transport alone.
+  const setProtocolVersion = (/** @type {string} */ version) => (negotiated = version);
+  await client.connect(Object.assign(new StdioClientTransport(server), { setProtocolVersion }));
+  return { client, version: negotiated };
+}
+
+/**
+ * @param {Server} server
+ * @param {boolean} modern
+ */
+async function connectV2(server, modern) {
+  const { Client } = await import("@modelcontextprotocol/client");
+  const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+  const client = new Client(identity, modern ? { versionNegotiation: { mode: "auto" } } : {});
+  await client.connect(new StdioClientTransport(server));
+  return { client, version: client.getNegotiatedProtocolVersion() };
+}
+
+const [name, serverJson] = process.argv.slice(2);
+const server = JSON.parse(serverJson);
+const { client, version } = await (name === "typescript-v1"
+  ? connectV1(server)
+  : connectV2(server, name.endsWith("modern")));
+
+/** @type {Record<string, (params: any) => unknown>} */
+const operations = {
+  version: () => version,
+  list: (params) => client.listTools(params),
+  call: (params) => client.callTool(params),
+};
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const [operation, params] = JSON.parse(line);
+  try {
+    console.log(JSON.stringify({ result: await operations[operation](params) }));
+  } catch (error) {
+    console.log(JSON.stringify({ thrown: String(error) }));
+  }
+}
+await client.close();

@@ -1,0 +1,44 @@
+"""A binary pulled from a real Gitea server (Swagger 2, token, multipart)."""
+
+import base64
+
+import pytest
+
+from support import product
+from support.clients import connect
+from support.servers import USER, get
+
+
+@pytest.fixture(scope="module")
+def command(gitea, tmp_path_factory):
+    crate = product.pull(tmp_path_factory.mktemp("gitea") / "interop-gitea", "--url", gitea.url)
+    return [product.build(crate), "--allow-writes", "--tools", "all"]
+
+
+def test_a_repository_gets_an_issue_with_an_attachment(gitea, command):
+    repository = {"owner": USER, "repo": "demo"}
+    content = bytes(range(256))
+    with connect(command, {"MCPGEN_TOKEN": gitea.token}, "typescript-v1") as client:
+        assert len(client.tools()) == 467
+        created = client.data("create_current_user_repo", {"body": {"name": "demo", "private": True}})
+        assert (created["full_name"], created["private"]) == (f"{USER}/demo", True)
+
+        issue = client.data("issue_create_issue", {**repository, "body": {"title": "Größe & co"}})
+        # Gitea's own schema does not allow this null.
+        assert issue["milestone"] is None
+
+        file = {"filename": "bytes.txt", "content_type": "text/plain", "base64": base64.b64encode(content).decode()}
+        upload = {**repository, "index": issue["number"], "body": {"attachment": file}}
+        attachment = client.data("issue_create_issue_attachment", upload)
+        assert get(attachment["browser_download_url"], {"Authorization": f"token {gitea.token}"}) == content
+
+        [listed] = client.data("issue_list_issues", repository)["result"]
+        assert (listed["title"], listed["assets"][0]["name"]) == ("Größe & co", "bytes.txt")
+        assert gitea.token not in client.log()
+
+
+def test_without_a_token_the_error_names_the_variable(command):
+    with connect(command) as client:
+        error = client.error("user_get_current", {})
+        assert error["code"] == "unauthenticated"
+        assert "MCPGEN_TOKEN" in error["message"]

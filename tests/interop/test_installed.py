@@ -1,0 +1,70 @@
+"""mcpgen as users install it, with the sources that it was built from gone."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+import pytest
+
+from support import product
+from support.clients import connect
+from support.commands import CHECKOUT, SUITE, run
+from support.recorder import recording
+
+
+def copy_checkout(copy):
+    """The working tree as it stands, as a repository of its own."""
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT)
+    for name in listed.split("\0"):
+        if (CHECKOUT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, copy / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for step in (["init"], ["add", "."], ["commit", "--no-verify", "--message", "Copy"]):
+        run("git", *identity, *step, cwd=copy)
+
+
+def cargo_install(root, *source):
+    run("cargo", "install", "--debug", "--root", root, "--target-dir", product.SHARED_TARGET, *source, cwd=root.parent)
+
+
+def from_git(copy, root):
+    try:
+        cargo_install(root, "--git", copy.as_uri(), "mcpgen")
+    finally:
+        # Cargo keeps a clone of its own, named after the folder.
+        cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
+        for clone in cargo_home.glob(f"git/*/{copy.name}-*"):
+            shutil.rmtree(clone)
+
+
+def from_packages(copy, root):
+    """Patches stand in for the registry that the packages would be published to."""
+    run("cargo", "package", "--workspace", "--no-verify", "--target-dir", copy / "target", cwd=copy)
+    unpacked = root.parent / "packages"
+    for package in (copy / "target/package").glob("*.crate"):
+        shutil.unpack_archive(package, unpacked, "gztar")
+    folders = {folder.name.rpartition("-")[0]: folder for folder in unpacked.iterdir()}
+    program = folders.pop("mcpgen")
+    patches = [f"--config=patch.crates-io.{name}.path='{folder}'" for name, folder in folders.items()]
+    cargo_install(root, "--path", program, *patches)
+    shutil.rmtree(unpacked)
+
+
+@pytest.mark.parametrize("install", [from_git, from_packages])
+def test_an_installed_mcpgen_pulls_a_crate_that_builds_and_answers(install, tmp_path):
+    copy = tmp_path / f"checkout-{uuid.uuid4().hex}"
+    copy_checkout(copy)
+    install(copy, tmp_path / "root")
+    shutil.rmtree(copy)
+
+    crate = tmp_path / f"interop-{install.__name__.replace('_', '-')}"
+    run(tmp_path / "root/bin/mcpgen", "pull", "--spec", SUITE / "descriptions/notes.json", "--out", crate, cwd=tmp_path)
+    assert (crate / "vendor/mcpgen/runtime/src/lib.rs").exists()
+    assert str(CHECKOUT) not in (crate / "Cargo.toml").read_text()
+
+    with recording() as backend, connect([product.build(crate), "--base-url", backend.url]) as client:
+        backend.reply = b'{"slug": "aa-7"}'
+        assert client.data("get_note", {"id": 7}) == {"slug": "aa-7"}
+        assert [(request.method, request.target) for request in backend.requests] == [("GET", "/notes/7")]
