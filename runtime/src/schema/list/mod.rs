@@ -49,6 +49,8 @@ struct Detail {
     values: usize,
     /// The bytes spent on naming what a node leaves out.
     hint: usize,
+    /// A field at the last level shows one level more if that takes no more bytes than this.
+    spare: usize,
 }
 
 const fn detail(
@@ -58,7 +60,7 @@ const fn detail(
     values: usize,
     hint: usize,
 ) -> Detail {
-    Detail { levels, near_prose, far_prose, values, hint }
+    Detail { levels, near_prose, far_prose, values, hint, spare: 0 }
 }
 
 const ALL: usize = usize::MAX;
@@ -90,6 +92,9 @@ const TOWARDS_MAX: &[Detail] = &[
     detail(1, 0, 0, 0, 0),
 ];
 
+/// A whole level is a coarse step. The room that it leaves goes to the smaller fields.
+const SPARE_BYTES: &[usize] = &[2_000, 1_400, 1_000, 700, 500, 350, 200];
+
 /// The `inputSchema` to list for a tool.
 pub(crate) fn portable(arguments: &Document, options: ListOptions) -> Map<String, Value> {
     fit(arguments, Purpose::Arguments(options))
@@ -110,14 +115,23 @@ fn fit(document: &Document, purpose: Purpose) -> Map<String, Value> {
         let schema = Renderer::new(document, purpose, detail, budget).root()?;
         (size(&schema) <= budget).then_some(schema)
     };
+    let within_aim = || {
+        let (detail, schema) =
+            richest(TOWARDS_AIM, |detail| Some((detail, attempt(detail, AIM_BYTES)?)))?;
+        let spares = if detail.levels < FULL.levels { SPARE_BYTES } else { &[] };
+        Some(
+            richest(spares, |spare| attempt(Detail { spare, ..detail }, AIM_BYTES))
+                .unwrap_or(schema),
+        )
+    };
     attempt(FULL, AIM_BYTES)
-        .or_else(|| richest(TOWARDS_AIM, |detail| attempt(detail, AIM_BYTES)))
+        .or_else(within_aim)
         .or_else(|| TOWARDS_MAX.iter().find_map(|&detail| attempt(detail, MAX_BYTES)))
         .unwrap_or_else(|| root::names_only(document, purpose))
 }
 
 /// Bisects for the first step that fits.
-fn richest<T>(mut steps: &[Detail], attempt: impl Fn(Detail) -> Option<T>) -> Option<T> {
+fn richest<S: Copy, T>(mut steps: &[S], attempt: impl Fn(S) -> Option<T>) -> Option<T> {
     let mut best = None;
     while !steps.is_empty() {
         let middle = steps.len() / 2;

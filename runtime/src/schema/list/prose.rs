@@ -58,7 +58,11 @@ pub(super) fn is_brief(value: &Value) -> bool {
     !value.is_null() && size(value) <= MAX_FACT_BYTES
 }
 
+/// Adds a sentence, or a remark in brackets.
 pub(super) fn append(text: &mut String, more: &str) {
+    if text.ends_with(char::is_alphanumeric) && more.starts_with(char::is_uppercase) {
+        text.push('.');
+    }
     if !text.is_empty() && !more.is_empty() {
         text.push(' ');
     }

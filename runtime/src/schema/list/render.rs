@@ -212,7 +212,7 @@ impl<'d> Renderer<'d> {
                 is_complete &= view.is_file();
             } else {
                 self.spend(name.len() + 3)?;
-                properties.insert(name.to_owned(), self.node(&field, level + 1)?.into());
+                properties.insert(name.to_owned(), self.field(&field, level + 1)?.into());
             }
         }
         if !properties.is_empty() {
@@ -222,6 +222,19 @@ impl<'d> Renderer<'d> {
             self.put(node, "required", json!(view.required))?;
         }
         if is_complete { self.other_fields(node, view, level) } else { Some(()) }
+    }
+
+    fn field(&mut self, view: &View<'d>, level: usize) -> Option<Object> {
+        if level == self.detail.levels && self.detail.spare > 0 {
+            let detail = Detail { levels: level + 1, spare: 0, ..self.detail };
+            let mut deeper =
+                Self { detail, budget: self.detail.spare, open: self.open.clone(), ..*self };
+            if let Some(node) = deeper.node(view, level) {
+                self.spend(self.detail.spare - deeper.budget)?;
+                return Some(node);
+            }
+        }
+        self.node(view, level)
     }
 
     pub(super) fn other_fields(
@@ -292,15 +305,7 @@ impl<'d> Renderer<'d> {
         notes: &str,
     ) -> Option<()> {
         let limit = if level <= 2 { self.detail.near_prose } else { self.detail.far_prose };
-        let mut text = prose::shorten(
-            view.text("description").unwrap_or_default(),
-            limit.min(self.budget + 1),
-        );
-        if self.detail == FULL
-            && view.text("description").is_some_and(|whole| whole.len() > text.len())
-        {
-            return None;
-        }
+        let mut text = prose::shorten(view.text("description").unwrap_or_default(), limit);
         if !self.is_result() && limit > 0 {
             prose::append(&mut text, &prose::facts(view).unwrap_or_default());
             for &(keyword, value) in &view.plain {
@@ -362,9 +367,6 @@ fn constrains(keyword: &str, value: &Value, of: Types) -> bool {
 pub(super) fn any_of(members: Vec<Object>) -> Object {
     let mut merged: Vec<Value> = Vec::new();
     for mut member in members {
-        if member.is_empty() {
-            return member;
-        }
         let is_bare_union = member.len() == 1;
         match member.get_mut("anyOf").and_then(Value::as_array_mut).filter(|_| is_bare_union) {
             Some(nested) => nested.drain(..).for_each(|member| add_member(&mut merged, member)),

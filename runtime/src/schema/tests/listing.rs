@@ -114,6 +114,21 @@ fn depth_goes_next_and_names_what_it_hides() {
 }
 
 #[test]
+fn a_small_field_stays_whole_beside_one_that_is_cut() {
+    let text = json!({"type": "string"});
+    let fields = json!({"large": record(400, &text), "small": record(3, &text)});
+    let schema = body(json!({"type": "object", "properties": fields}), json!({}));
+    assert_eq!(schema["properties"]["small"], fields["small"]);
+    assert!(schema["properties"]["large"].get("properties").is_none());
+}
+
+#[test]
+fn an_alternative_that_takes_anything_does_not_hide_the_others() {
+    let schema = json!({"anyOf": [record(1, &json!({"type": "string"})), {}]});
+    assert_eq!(body(schema.clone(), json!({})), schema);
+}
+
+#[test]
 fn a_long_enum_gives_way_to_a_sample() {
     let values: Vec<_> = (0..2_000).map(|n| format!("zone-{n}")).collect();
     let schema = body(json!({ "enum": values }), json!({}));
