@@ -70,7 +70,9 @@ def sweep(mcpgen: str, file: Path) -> Outcome:
     # Listing sends nothing, but the descriptions name real hosts.
     flags = ["--json", "--allow-writes", "--tools", "all", "--base-url", "http://127.0.0.1:9"]
     try:
-        done = subprocess.run([mcpgen, "list", "--spec", str(file), *flags], capture_output=True, timeout=TIMEOUT_SECONDS)
+        done = subprocess.run(
+            [mcpgen, "list", "--spec", str(file), *flags], capture_output=True, timeout=TIMEOUT_SECONDS
+        )
     except subprocess.TimeoutExpired:
         return Outcome(operations, fault=f"no answer in {TIMEOUT_SECONDS} s", is_crash=True)
     if done.returncode:
