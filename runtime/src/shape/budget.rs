@@ -27,7 +27,7 @@ pub(super) fn enforce(output: Output, budget: usize, shape: &Shape, page: Option
         let size = payload_size(&shorter, room).unwrap_or(room);
         let excess = (size + frame_size(&shorter)).saturating_sub(budget);
         if excess == 0 || room == least {
-            return shorter;
+            return Output { payload: shorter.payload, notes: shorter.notes, ..output };
         }
         room = size.saturating_sub(excess).max(least);
     }
@@ -65,11 +65,7 @@ fn shorten(output: &Output, room: usize, shape: &Shape, page: Option<&Page>) -> 
             (Payload::Content(pieces), losses)
         }
     };
-    let mut shorter = Output {
-        notes: output.notes.clone(),
-        reply: output.reply.clone(),
-        ..Output::from(payload)
-    };
+    let mut shorter = Output { notes: output.notes.clone(), ..Output::from(payload) };
     let onward = page.and_then(|page| redirect(output, &mut shorter, &mut losses, page));
     let note = describe(losses, &advice(shape, output.as_json().is_some(), onward));
     shorter.with_note("cut", note)

@@ -95,7 +95,9 @@ fn select(mut output: Output, fields: &[String], room_for_keys: usize) -> Output
 
 /// A path without the marks for arrays that other path languages need.
 fn plain(path: &str) -> String {
-    path.replace("[]", "").replace("[*]", "").trim_start_matches("$.").trim_matches('.').to_owned()
+    let path = path.replace("[]", "").replace("[*]", "");
+    let keys = path.trim_start_matches("$.").split('.').filter(|key| !["", "*"].contains(key));
+    keys.collect::<Vec<_>>().join(".")
 }
 
 fn length(text: &str) -> usize {

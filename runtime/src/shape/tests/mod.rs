@@ -51,8 +51,21 @@ fn paths_lead_through_arrays_and_numbers_keep_their_digits() {
     for fields in [["n", "by.id"], ["result.n", "result[].by.id"], ["$.n", "[*].by.id"]] {
         assert_eq!(selected(json, &fields), wanted);
     }
-    for everything in [&["result"][..], &[]] {
+    for everything in [&["result"][..], &["*"], &[]] {
         assert_eq!(selected(json, everything), format!(r#"{{"result":{json}}}"#));
+    }
+}
+
+#[test]
+fn the_examples_in_the_manual_hold() {
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/results.md");
+    let page = std::fs::read_to_string(page).unwrap();
+    let reply = page.lines().find(|line| line.starts_with(r#"{"total""#)).unwrap();
+    let rows: Vec<_> = page.lines().filter(|line| line.starts_with("| `[")).collect();
+    assert_eq!(rows.len(), 3);
+    for row in rows {
+        let cells: Vec<_> = row.split('`').collect();
+        assert_eq!(selected(reply, &serde_json::from_str::<Vec<_>>(cells[1]).unwrap()), cells[3]);
     }
 }
 
