@@ -136,13 +136,16 @@ fn action(tool: &Candidate, name: &Words, prose: &Words) -> Action {
     });
     let ending = tool.path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(tool.name);
     let names_many = is_plural(ending.trim_end_matches(".json"));
+    // "Read Variables" is a list, wherever its route ends.
+    let reads_many = names_many || (!ending.starts_with('{') && is_plural(tool.title));
+    let read = if reads_many { Action::List } else { Action::Get };
     if tool.effect == Effect::Read {
-        let stated = verbs.find(|verb| matches!(verb, Action::Search | Action::List));
-        return stated.unwrap_or(if names_many { Action::List } else { Action::Get });
+        return verbs.find(|verb| matches!(verb, Action::Search | Action::List)).unwrap_or(read);
     }
     match (tool.method, verbs.next()) {
         ("DELETE", _) => Action::Delete,
         // Many reads are POSTs, and an unknown effect counts as a write.
+        (_, Some(Action::Get)) => read,
         (_, Some(verb)) => verb,
         ("POST", None) if names_many => Action::Create,
         _ if tool.effect == Effect::Destructive => Action::Delete,

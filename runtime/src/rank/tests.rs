@@ -20,6 +20,8 @@ const TOOLS: &[(&str, &str, &str)] = &[
     ("get_organization", "", "GET /v1/organization"),
     ("enable_webhook", "", "PUT /v1/webhooks/{id}/enabled"),
     ("disable_webhook", "", "DELETE /v1/webhooks/{id}/enabled"),
+    ("read_fine", "Read Fine", "GET /v1/fines/{id}"),
+    ("read_fines", "Read Fines", "POST /v1/fines/filter"),
     ("printLabel", "打印标签", " "),
 ];
 
@@ -46,6 +48,7 @@ fn the_right_tool_comes_first() {
         ("book edit", "books_update"),
         ("write a review of a book", "books_create_review"),
         ("reviews of a book", "books_list_reviews_by_date"),
+        ("list fines", "read_fines"),
         ("make a loan", "post_loans"),
         ("change a loan", "post_loans_loan"),
         ("abort a loan", "post_loans_loan_cancel"),
@@ -116,7 +119,7 @@ fn forms_of_a_word_share_a_stem() {
 
 #[test]
 fn areas_come_from_tags_paths_or_names() {
-    assert_eq!(areas(candidates(), 30), "books, loans, orders, webhooks");
+    assert_eq!(areas(candidates(), 30), "books, loans, orders, fines");
     let tags = [["Lending".to_owned()], ["Stock".to_owned()]];
     let tagged = candidates()
         .enumerate()
