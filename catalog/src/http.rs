@@ -52,6 +52,9 @@ pub struct Parameter {
     /// Whether reserved characters may stay unescaped where that cannot change the URL's structure.
     #[serde(default, skip_serializing_if = "is_default")]
     pub allow_reserved: bool,
+    /// Whether a path value spans several segments, as the description says with `{+name}`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub greedy: bool,
 }
 
 impl Parameter {

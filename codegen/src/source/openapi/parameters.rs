@@ -156,6 +156,7 @@ impl<'d> Lowering<'_, 'd> {
             };
             argument.parameter.name.clone_from(name);
             argument.parameter.allow_reserved |= placeholder.is_greedy;
+            argument.parameter.greedy |= placeholder.is_greedy;
             arguments.push(Argument { is_required: true, ..argument });
         }
         for Declared { name, mention, .. } in
@@ -182,7 +183,8 @@ impl<'d> Lowering<'_, 'd> {
             None => Some(site.get("schema").unwrap_or(site)),
         };
         let name = if location == Location::Header { declared.name.trim() } else { &declared.name };
-        let allows_slashes = site.is("x-ms-skip-url-encoding") || site.is("x-multi-segment");
+        // Not GitHub's `x-multi-segment`: it takes `%2F`, and `main/protection` is another route.
+        let allows_slashes = site.is("x-ms-skip-url-encoding");
         Argument {
             parameter: Parameter {
                 name: name.to_owned(),
@@ -191,6 +193,7 @@ impl<'d> Lowering<'_, 'd> {
                 style,
                 explode,
                 allow_reserved: site.is("allowReserved") || allows_slashes,
+                greedy: allows_slashes && location == Location::Path,
             },
             schema: self.parameter_schema(declared, schema_site),
             is_required: site.is("required"),
@@ -283,6 +286,7 @@ fn text_argument(name: &str, location: Location) -> Argument {
         style,
         explode: style == Style::Form,
         allow_reserved: false,
+        greedy: false,
     };
     Argument { parameter, schema: json!({ "type": "string" }), is_required: false }
 }

@@ -13,7 +13,7 @@ fn parameters_are_repaired_and_named() {
     let cases: &[(&str, &str, &str, &str, &[&str])] = &[
         ("/{id}/{id}", "[{name: old, in: path}]", "/{id}/{id}", "[{name: id, in: path, style: simple}]", &["not declared", "not in the path"]),
         ("a/{key+}/:id?x&q={q}#b", "[{name: key, in: path}, {name: id, in: path}]", "'/a/{key}/{id}?x#b'",
-         "[{name: key, in: path, style: simple, allow_reserved: true}, {name: id, in: path, style: simple}, {name: q, in: query, style: form, explode: true}]", &[]),
+         "[{name: key, in: path, style: simple, allow_reserved: true, greedy: true}, {name: id, in: path, style: simple}, {name: q, in: query, style: form, explode: true}]", &[]),
         ("/a?q={q}", "[]", "'/a#q'", "[{name: q, in: query, style: form, explode: true}]", &[]),
         ("/", "[{name: a, in: header}, {name: a, in: query, type: array, collectionFormat: pipes}, {name: Accept, in: header}]", "/",
          "[{name: a, argument: a_header, in: header, style: simple}, {name: a, argument: a_query, in: query, style: pipe_delimited}]", &[]),

@@ -71,7 +71,10 @@ fn push_segment(
                 } else {
                     Escape::Component
                 };
-                let text = fill(parameter, arguments, escape)?;
+                let mut text = fill(parameter, arguments, escape)?;
+                if parameter.greedy {
+                    text = text.trim_start_matches("%2F").replace("%2F", "/");
+                }
                 if text.is_empty() {
                     return Err(Error::invalid_argument(
                         parameter.argument(),

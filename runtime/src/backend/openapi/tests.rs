@@ -40,6 +40,17 @@ fn spell(place: &str, style: &str, value: Value) -> String {
     text.unwrap_or_else(|| "nothing".into())
 }
 
+#[test]
+fn a_greedy_path_value_keeps_its_slashes_and_still_cannot_climb() {
+    let parameter = json!({"name": "key", "in": "path", "style": "simple", "greedy": true});
+    let binding = json!({"path": "/files/{key}/meta", "parameters": [parameter]});
+    let path = |key: &str| {
+        try_encode(binding.clone(), json!({ "key": key }), None).map(|it| it.url.path().to_owned())
+    };
+    assert_eq!(path("/a/b c%2F?").unwrap(), "/files/a/b%20c%252F%3F/meta");
+    assert!(path("a/../b").is_err() && path("/").is_err());
+}
+
 /// The content type and the bytes of a body.
 fn send(body: Value, value: Value, uploads: Option<&UploadFolder>) -> Result<(String, String)> {
     let request = try_encode(json!({"body": body}), json!({"body": value}), uploads)?;
