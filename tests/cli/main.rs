@@ -1,4 +1,5 @@
 //! The `mcpgen` command and the crates that it writes, run as processes against real sockets.
+#![allow(clippy::unwrap_used, reason = "a test's set-up may panic")]
 
 mod bad_input;
 mod build_script;

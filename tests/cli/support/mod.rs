@@ -1,5 +1,4 @@
 //! Starting the product and what it talks to.
-#![allow(clippy::unwrap_used, reason = "a test's set-up may panic")]
 
 mod backend;
 mod client;
