@@ -12,10 +12,10 @@ fn a_list_gives_way_to_search_past_128_tools() {
     let folder = tempfile::tempdir().unwrap();
     let spec = folder.path().join("api.json");
     for (count, listed) in [(128, 128), (129, 2)] {
-        let read = |at| {
+        let read = |at: usize| {
             (
                 format!("/{at}"),
-                json!({"get": {"operationId": format!("read{at}"), "tags": ["shelves"]}}),
+                json!({"get": {"operationId": format!("read{at}"), "tags": [(["shelves", "loans"][at % 2])]}}),
             )
         };
         let paths: Map<_, _> = (0..count).map(read).collect();

@@ -274,3 +274,10 @@ fn long_and_branching_chains_of_references_stay_small() {
 fn a_catalog_without_operations_has_an_api() {
     assert!(text(&generate(&Catalog::default())).contains("mcpgen.lock.json\"), [])"));
 }
+
+#[test]
+fn a_field_that_replies_never_have_is_optional() {
+    let login = object(json!({"secret": {"type": "string", "writeOnly": true}}), &["secret"]);
+    let code = text(&taking(json!({ "login": login }), json!({})));
+    assert!(code.contains("pub secret: Option<String>"), "{code}");
+}

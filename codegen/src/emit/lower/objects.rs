@@ -119,6 +119,8 @@ pub(super) fn properties(schema: &Value) -> impl Iterator<Item = (&str, &Value)>
     declared.filter(|(_, property)| **property != false).map(|(key, value)| (key.as_str(), value))
 }
 
+/// A `writeOnly` property is required of requests alone, and one type serves replies too.
 pub(super) fn required(schema: &Value) -> HashSet<&str> {
-    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+    let names = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    names.filter(|name| schema["properties"][name]["writeOnly"] != true).collect()
 }
