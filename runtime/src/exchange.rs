@@ -53,6 +53,16 @@ impl Context {
         meta.insert(key.to_owned(), value);
     }
 
+    /// A key of the result's `_meta`, as it has been set so far.
+    pub fn result_meta(&self, key: &str) -> Option<Value> {
+        self.exchange.result_meta.lock().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+    }
+
+    /// Inside a tool, the work that its own call is part of.
+    pub fn work(&self) -> Option<&str> {
+        self.enclosing.as_ref()?.work.as_deref()
+    }
+
     /// The `traceparent` and `tracestate` to pass on.
     pub fn trace(&self) -> &[(&'static str, String)] {
         &self.exchange.trace

@@ -72,6 +72,7 @@ pub use crate::tool::Tool;
 pub mod internal {
     pub use mcpgen_catalog::{Selector, Subject};
 
+    pub use crate::backend::crypto;
     pub use crate::caller::Grant;
     pub use crate::exchange::Confirmation;
     pub use crate::paging::Paging;

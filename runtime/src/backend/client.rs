@@ -196,7 +196,7 @@ impl Fault {
 
 /// The provider that builds with a C compiler alone, which matters since every user builds it.
 #[allow(deprecated, reason = "it lacks post-quantum key exchange; a program may install another")]
-pub(super) fn crypto() -> rustls::crypto::CryptoProvider {
+pub fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 

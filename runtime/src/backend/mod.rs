@@ -29,6 +29,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use self::client::Clients;
+pub use self::client::crypto;
 use self::credentials::Credentials;
 pub use self::credentials::{Credential, OAuth};
 use self::openapi::UploadFolder;
@@ -149,6 +150,13 @@ impl Backend {
         match &operation.binding {
             Binding::Http(binding) => openapi::call(self, binding, arguments, call).await,
         }
+    }
+
+    /// Its address, without any part that could hold a credential.
+    pub(crate) fn destination(&self) -> Option<String> {
+        let url = self.base_url.as_ref()?;
+        let address = url.origin().ascii_serialization() + url.path().trim_end_matches('/');
+        Some(self.secrets.redact_text(&address).into_owned())
     }
 
     /// Where an operation is served, given the server that it names itself.

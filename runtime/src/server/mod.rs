@@ -145,6 +145,16 @@ impl Server {
         (&self.0.name, &self.0.version)
     }
 
+    /// The address of a tool's backend, or else of the server's own.
+    #[doc(hidden)]
+    pub fn destination(&self, tool: Option<&str>) -> Option<String> {
+        let registry = self.registry();
+        match tool.and_then(|tool| registry.get(tool)?.remote()) {
+            Some(remote) => remote.backend.destination(),
+            None => registry.main()?.backend.destination(),
+        }
+    }
+
     pub(crate) fn context_of(
         &self,
         caller: Caller,
