@@ -9,7 +9,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use mcpgen_host::internal::{Action, CallArgs, Failure, ListArgs, ServerFlags, exit_code, run};
+use mcpgen_host::internal::{
+    Action, ApprovalsArgs, CallArgs, Failure, JournalArgs, ListArgs, RecordFlags, Records,
+    ServerFlags, exit_code, run,
+};
 use mcpgen_runtime::{Api, Server};
 
 use crate::pull::PullArgs;
@@ -34,6 +37,22 @@ enum Command {
     },
     #[command(flatten)]
     Server(ServerCommand),
+    /// List, allow or deny the calls that wait for a person
+    #[command(after_help = "Example:\n  mcpgen approvals allow k7m2x9qd")]
+    Approvals {
+        #[command(flatten)]
+        approvals: ApprovalsArgs,
+        #[command(flatten)]
+        flags: RecordFlags,
+    },
+    /// Print, follow or prune the record of calls
+    #[command(after_help = "Example:\n  mcpgen journal --since 2h --outcome unknown")]
+    Journal {
+        #[command(flatten)]
+        journal: Box<JournalArgs>,
+        #[command(flatten)]
+        flags: RecordFlags,
+    },
 }
 
 #[derive(Subcommand)]
@@ -71,6 +90,8 @@ fn main() -> ExitCode {
     exit_code(match Command::parse() {
         Command::Pull(arguments) => pull::pull(&arguments),
         Command::Generate { dir } => pull::generate(&dir),
+        Command::Approvals { approvals, flags } => flags.run(Records::Approvals(approvals)),
+        Command::Journal { journal, flags } => flags.run(Records::Journal(journal)),
         Command::Server(ServerCommand::Serve(served)) => serve(Action::Serve, &served),
         Command::Server(ServerCommand::List { list, served }) => serve(Action::List(list), &served),
         Command::Server(ServerCommand::Call { call, served }) => serve(Action::Call(call), &served),

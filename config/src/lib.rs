@@ -7,6 +7,7 @@ mod error;
 mod limits;
 mod server;
 mod source;
+mod state;
 mod text;
 mod tools;
 mod value;
@@ -22,6 +23,7 @@ pub use crate::error::ConfigError;
 pub use crate::limits::{Limits, Rate};
 pub use crate::server::{LogLevel, Policy, Server, ToolMode};
 pub use crate::source::{Source, SourceKind};
+pub use crate::state::{Approvals, Journal, State, Webhook, Works};
 pub use crate::text::decode_text;
 pub use crate::tools::{Paging, Tool, Tools, Wait};
 pub use crate::value::{Resolved, Seconds, Size, Text, parse_duration};
@@ -49,6 +51,14 @@ pub struct Config {
     pub tools: Tools,
     /// How many calls may run, and how fast they may come.
     pub limits: Limits,
+    /// Where records are kept.
+    pub state: State,
+    /// How a person is asked.
+    pub approvals: Approvals,
+    /// The record of calls.
+    pub journal: Journal,
+    /// Calls that are grouped under an objective.
+    pub works: Works,
     #[serde(skip)]
     path: PathBuf,
     #[serde(skip)]

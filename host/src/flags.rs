@@ -46,6 +46,10 @@ pub struct ServerFlags {
     #[arg(long, env = "MCPGEN_TIMEOUT", value_name = "DURATION", value_parser = parse_duration, global = true)]
     pub timeout: Option<Duration>,
 
+    /// The database for approvals, the journal and works: sqlite://FILE or postgres://...
+    #[arg(long, env = "MCPGEN_STATE", value_name = "URL", hide_env_values = true, global = true)]
+    pub state: Option<String>,
+
     /// What to log on standard error: off, error, warn, info or debug
     #[arg(long, env = "MCPGEN_LOG", value_name = "LEVEL", global = true)]
     pub log: Option<LogLevel>,

@@ -17,23 +17,30 @@
 //! }
 //! ```
 
+mod approvals;
 mod commands;
 mod failure;
 mod flags;
+mod journal;
 mod log;
+mod oversight;
 mod program;
 mod settings;
+mod state;
 mod state_folder;
 mod terminal;
+mod works;
 
 pub use crate::program::Host;
 
 /// What the `mcpgen` command shares with generated binaries. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::commands::{Action, CallArgs, ListArgs, run};
+    pub use crate::approvals::command::ApprovalsArgs;
+    pub use crate::commands::{Action, CallArgs, ListArgs, RecordFlags, Records, run};
     pub use crate::failure::{Failure, exit_code};
     pub use crate::flags::{FilterFlags, ServerFlags};
+    pub use crate::journal::command::JournalArgs;
     pub use crate::terminal::{print, printable};
 }
 

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use mcpgen_config::{CONFIG_FILE, Config, ConfigError, decode_text};
 use mcpgen_runtime::ServerBuilder;
 
-use crate::commands::{self, Action};
+use crate::commands::{self, Action, Records};
 use crate::failure::{Failure, exit_code};
 use crate::flags::ServerFlags;
 
-/// Runs a server as a program, with the commands `serve` (the default), `list` and `call`.
+/// Runs a server as a program, with the commands `serve` (the default), `list`, `call`,
+/// `approvals` and `journal`.
 #[derive(Debug)]
 #[must_use]
 pub struct Host {
@@ -29,9 +30,17 @@ struct BuiltIn {
 #[derive(Parser)]
 struct Arguments {
     #[command(subcommand)]
-    action: Option<Action>,
+    command: Option<Command>,
     #[command(flatten)]
     flags: ServerFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Server(Action),
+    #[command(flatten)]
+    Records(Records),
 }
 
 impl Host {
@@ -56,12 +65,15 @@ impl Host {
         exit_code(self.start(arguments))
     }
 
-    fn start(self, Arguments { action, flags }: Arguments) -> Result<(), Failure> {
+    fn start(self, Arguments { command, flags }: Arguments) -> Result<(), Failure> {
         let (config, notices) = match &flags.config {
             Some(path) => (Config::load(path)?, Vec::new()),
             None => own_config(self.built_in)?,
         };
-        commands::run(action.unwrap_or(Action::Serve), self.server, &flags, &config, notices)
+        match command.unwrap_or(Command::Server(Action::Serve)) {
+            Command::Server(action) => commands::run(action, self.server, &flags, &config, notices),
+            Command::Records(records) => records.run(flags.state.as_deref(), &config),
+        }
     }
 }
 

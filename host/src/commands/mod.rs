@@ -2,6 +2,7 @@
 
 mod call;
 mod list;
+mod records;
 mod serve;
 
 use clap::Subcommand;
@@ -10,9 +11,11 @@ use mcpgen_runtime::ServerBuilder;
 
 pub use self::call::CallArgs;
 pub use self::list::ListArgs;
+pub use self::records::{RecordFlags, Records};
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
-use crate::{log, settings};
+use crate::state::State;
+use crate::{log, oversight, settings};
 
 /// A command that needs a server.
 #[derive(Debug, Subcommand)]
@@ -33,10 +36,14 @@ pub fn run(
     config: &Config,
     notices: Vec<String>,
 ) -> Result<(), Failure> {
+    block_on(start(action, server, flags, config, notices))
+}
+
+fn block_on(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
     // One thread halves the CPU that a call costs, and plain functions run on a pool beside it.
     let runtime = (tokio::runtime::Builder::new_current_thread().enable_all().build())
         .map_err(|cause| Failure::failed(format!("cannot start the async runtime: {cause}")))?;
-    let outcome = runtime.block_on(start(action, server, flags, config, notices));
+    let outcome = runtime.block_on(command);
     // A blocked read of standard input, or a plain function that overran, must not delay the exit.
     runtime.shutdown_background();
     outcome
@@ -50,8 +57,13 @@ async fn start(
     notices: Vec<String>,
 ) -> Result<(), Failure> {
     let server = settings::apply(server, flags, config)?;
+    let mut state = State::new(flags.state.as_deref(), config);
+    let (server, upkeep) = oversight::set_up(server, &mut state, config)?;
 
     let server = server.build()?;
+    if !matches!(action, Action::List(_)) {
+        state.check().await?;
+    }
 
     let usual_level = if matches!(action, Action::Serve) { LogLevel::Info } else { LogLevel::Warn };
     log::start(flags.log.or(config.server.log).unwrap_or(usual_level), &server);
@@ -59,9 +71,18 @@ async fn start(
         tracing::warn!("{notice}");
     }
 
-    match action {
+    if let (Action::Serve, Some(upkeep)) = (&action, &upkeep) {
+        upkeep.start(&server);
+    }
+    let notifier = upkeep.filter(|_| matches!(action, Action::Call(_)));
+    let outcome = match action {
         Action::Serve => serve::run(&server).await,
         Action::List(arguments) => list::run(&server, &arguments),
         Action::Call(arguments) => call::run(&server, &arguments).await,
+    };
+    if let Some(upkeep) = notifier {
+        upkeep.notify(&server).await;
     }
+    state.close().await;
+    outcome
 }

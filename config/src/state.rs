@@ -1,0 +1,67 @@
+use std::num::NonZero;
+
+use serde::Deserialize;
+
+use crate::{Seconds, Text};
+
+/// `[state]`: where approvals, the journal and works are kept.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct State {
+    /// `sqlite://FILE` or `postgres://...`.
+    pub url: Option<Text>,
+    /// What the records call this server, in place of its backend's address.
+    pub name: Option<Text>,
+}
+
+/// `[approvals]`: how a person is asked.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approvals {
+    /// How long a person has to decide, and then the agent to act.
+    pub expire_after: Option<Seconds>,
+    /// Whether the client is trusted to ask its user.
+    pub elicit: bool,
+    /// The credential of the page and its API, which it turns on.
+    pub token: Option<Text>,
+    /// An address of their own for the page and its API.
+    pub listen: Option<Text>,
+    /// Who is told of each new approval.
+    pub webhook: Option<Webhook>,
+}
+
+/// `[approvals.webhook]`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    /// Where messages are posted.
+    pub url: Text,
+    /// The key that signs them.
+    pub secret: Text,
+}
+
+/// `[journal]`: the record of calls.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Journal {
+    /// Whether calls are recorded; by default, whenever there is other state to keep.
+    pub enabled: Option<bool>,
+    /// More names of arguments whose values are left out.
+    pub redact: Vec<String>,
+    /// The age at which a running server prunes records.
+    pub keep: Option<Seconds>,
+}
+
+/// `[works]`: calls that are grouped under an objective.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Works {
+    /// Whether the work tools and `_work` are offered.
+    pub enabled: bool,
+    /// Whether every call must name a work.
+    pub required: bool,
+    /// How many calls one work may make.
+    pub max_calls: Option<NonZero<u32>>,
+    /// Where a work's artifacts must lie.
+    pub folder: Option<Text>,
+}

@@ -1,0 +1,18 @@
+//! Calls that wait for a person.
+//!
+//! ```text
+//! pending --> allowed --> spent
+//!    |           '------> expired
+//!    '------> denied, expired
+//! ```
+
+pub(crate) mod command;
+mod desk;
+mod ledger;
+mod webhook;
+
+pub(crate) use self::desk::{Desk, spend};
+pub(crate) use self::ledger::{
+    Approval, Decision, Undecided, decide, expire, find, has_lapsed, pending,
+};
+pub(crate) use self::webhook::Webhook;

@@ -1,0 +1,46 @@
+//! Keys that only one call may hold, among all the processes that share the database.
+#![allow(dead_code, reason = "only payments claim keys")]
+
+use std::time::SystemTime;
+
+use serde_json::json;
+
+use super::{Fault, Store, Time, ids};
+
+/// Like [`Store::write`], each method queues its job at once, so a `Drop` may call one and not
+/// wait. A key may be any text; only its hash is stored.
+impl Store {
+    /// Takes a key until a time, and says whether it was free. Of any number of racing claims,
+    /// exactly one succeeds.
+    pub(crate) fn claim(
+        &self,
+        key: &str,
+        until: SystemTime,
+    ) -> impl Future<Output = Result<bool, Fault>> + use<> {
+        let row = json!([ids::hash(&[key]), Time::from(until)]);
+        self.write(move |db| {
+            db.execute("DELETE FROM mcpgen_claims WHERE held_until <= $1", json!([Time::now()]))?;
+            let sql =
+                "INSERT INTO mcpgen_claims VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1";
+            Ok(db.number(sql, row)? == 1)
+        })
+    }
+
+    /// Holds a key until at least this time, even if its claim had lapsed.
+    pub(crate) fn extend(
+        &self,
+        key: &str,
+        until: SystemTime,
+    ) -> impl Future<Output = Result<(), Fault>> + use<> {
+        let sql = "INSERT INTO mcpgen_claims VALUES ($1, $2) ON CONFLICT (id) \
+                   DO UPDATE SET held_until = $2 WHERE mcpgen_claims.held_until < $2";
+        let row = json!([ids::hash(&[key]), Time::from(until)]);
+        self.write(move |db| db.execute(sql, row))
+    }
+
+    /// Frees a key. Only its holder may, and only before its claim lapses.
+    pub(crate) fn release(&self, key: &str) -> impl Future<Output = Result<(), Fault>> + use<> {
+        let row = json!([ids::hash(&[key])]);
+        self.write(move |db| db.execute("DELETE FROM mcpgen_claims WHERE id = $1", row))
+    }
+}

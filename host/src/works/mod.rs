@@ -1,0 +1,47 @@
+//! Calls that are grouped under an objective, so that another agent can pick the job up.
+
+mod artifacts;
+mod part;
+mod questions;
+mod report;
+mod tools;
+mod turn;
+mod work;
+
+use std::sync::Arc;
+
+use mcpgen_config::{Config, ConfigError};
+
+use self::artifacts::Folder;
+pub(crate) use self::part::{Part, Step};
+pub(crate) use self::questions::{answer, waiting_questions};
+pub(crate) use self::tools::{TOOLS, tools};
+use self::turn::Queues;
+pub(crate) use self::work::takes_events;
+use crate::oversight::Recorder;
+
+const USUAL_MAX_CALLS: u32 = 1000;
+
+/// One server's works.
+pub(crate) struct Works {
+    recorder: Arc<Recorder>,
+    is_required: bool,
+    max_calls: u32,
+    folder: Option<Folder>,
+    queues: Queues,
+}
+
+impl Works {
+    pub(crate) fn new(recorder: Arc<Recorder>, config: &Config) -> Result<Self, ConfigError> {
+        let open = |written| {
+            Folder::open(&config.path(written)?).map_err(|cause| config.error_at(written, cause))
+        };
+        Ok(Self {
+            recorder,
+            is_required: config.works.required,
+            max_calls: config.works.max_calls.map_or(USUAL_MAX_CALLS, Into::into),
+            folder: config.works.folder.as_ref().map(open).transpose()?,
+            queues: Queues::default(),
+        })
+    }
+}
