@@ -75,7 +75,24 @@ impl Selector {
     }
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    /// With the name and the effect that rules give it. The effect is settled first, since
+    /// selectors may ask for it. Later rules beat earlier ones, and an exact name beats a pattern.
+    pub fn under<R>(
+        mut self,
+        rules: &'a [(Selector, R)],
+        stated: impl Fn(&'a R) -> (Option<&'a str>, Option<Effect>),
+    ) -> Self {
+        let said = |subject: Self| {
+            let mut picking: Vec<_> = rules.iter().filter(|(by, _)| by.matches(&subject)).collect();
+            picking.sort_by_key(|(by, _)| by.is_exact());
+            picking.into_iter().rev().map(|(_, rule)| stated(rule))
+        };
+        self.effect = said(self).find_map(|(_, effect)| effect).unwrap_or(self.effect);
+        self.names[0] = said(self).find_map(|(name, _)| name).unwrap_or(self.names[0]);
+        self
+    }
+
     /// Whether any of the selectors picks it.
     pub fn is_in(&self, selectors: &[Selector]) -> bool {
         selectors.iter().any(|selector| selector.matches(self))

@@ -76,13 +76,11 @@ pub struct ToolRule {
 }
 
 impl Rules {
-    /// All that is said about one tool. An effect is settled first, since selectors may ask for it.
-    pub(super) fn for_tool(&self, mut subject: Subject<'_>) -> ToolRule {
-        subject.effect = self.merged(&subject).effect.unwrap_or(subject.effect);
-        let name = self.merged(&subject).name;
-        let names = [name.as_deref().unwrap_or(subject.names[0]), subject.names[1]];
-        let subject = Subject { names, ..subject };
-        ToolRule { effect: Some(subject.effect), name: name.clone(), ..self.merged(&subject) }
+    /// All that is said about one tool.
+    pub(super) fn for_tool(&self, subject: Subject<'_>) -> ToolRule {
+        let subject = subject.under(&self.tools, |rule| (rule.name.as_deref(), rule.effect));
+        let name = Some(subject.names[0].to_owned());
+        ToolRule { effect: Some(subject.effect), name, ..self.merged(&subject) }
     }
 
     fn merged(&self, subject: &Subject<'_>) -> ToolRule {
