@@ -5,9 +5,11 @@
 //!
 //! The file format is stable. These Rust types are shared by mcpgen's own crates and are not.
 
+mod diff;
 mod http;
 mod lock;
 mod operation;
+mod retain;
 mod schema;
 mod security;
 mod selector;
@@ -16,6 +18,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::diff::{Change, ChangeKind};
 pub use crate::http::{Body, BodyFormat, Field, HttpBinding, Location, Parameter, Style};
 pub use crate::lock::{FORMAT_VERSION, LOCK_FILE, LockError};
 pub use crate::operation::{Binding, Effect, Operation};

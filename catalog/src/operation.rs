@@ -93,7 +93,7 @@ impl Binding {
         self.http().is_some_and(|http| http.accepted)
     }
 
-    fn http(&self) -> Option<&HttpBinding> {
+    pub(crate) fn http(&self) -> Option<&HttpBinding> {
         match self {
             Self::Http(http) => Some(http),
         }

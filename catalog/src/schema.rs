@@ -75,6 +75,18 @@ impl Schema {
     }
 }
 
+/// Every reference inside a value, at any depth.
+pub(crate) fn references(value: &Value) -> impl Iterator<Item = &Value> {
+    let mut open = vec![value];
+    let values = std::iter::from_fn(move || {
+        let value = open.pop()?;
+        open.extend(value.as_array().into_iter().flatten());
+        open.extend(value.as_object().into_iter().flat_map(|object| object.values()));
+        Some(value)
+    });
+    values.filter(|value| Schema::referent(value).is_some())
+}
+
 impl PartialEq for Schema {
     /// The same schema has other white space when it comes from a lock than from a source.
     fn eq(&self, other: &Self) -> bool {
