@@ -7,15 +7,16 @@ use mcpgen_catalog::{Catalog, LOCK_FILE};
 use mcpgen_config::{CONFIG_FILE, Config};
 
 use crate::configured::{self, TOKEN_VARIABLES, read_lock};
-use crate::emit;
 use crate::source::Origin;
 use crate::warning::Printable;
+use crate::{Filter, emit};
 
 /// Generates `mcpgen.rs` into `OUT_DIR`, and writes nowhere else.
 ///
 /// It reads the package's `mcpgen.lock.json`, unless a pull is asked for: by [`url`](Self::url),
 /// by [`spec`](Self::spec), or by setting `MCPGEN_PULL`, which pulls the `[source]` of
-/// `mcpgen.toml`. `MCPGEN_OFFLINE` rules out any request.
+/// `mcpgen.toml`. `MCPGEN_OFFLINE` rules out any request. Either way the file's `include` and
+/// `exclude` hold, and a pull applies its `overlays`.
 ///
 /// ```no_run
 /// fn main() -> Result<(), mcpgen_codegen::BuildError> {
@@ -73,6 +74,13 @@ impl Build {
     }
 
     fn catalog(self) -> Result<Catalog, BuildError> {
+        watch_file(&self.folder.join(CONFIG_FILE));
+        let config = Config::in_folder(&self.folder)?.unwrap_or_default();
+        let filter = Filter::of(&config);
+        let narrowed = |mut lock| {
+            filter.narrow(&mut lock);
+            lock
+        };
         let lock = read_lock(&self.folder)?;
         let lock_path = self.folder.join(LOCK_FILE);
         watch_file(&lock_path);
@@ -82,17 +90,15 @@ impl Build {
 
         let (requested, offline) = (is_on("MCPGEN_PULL"), is_on("MCPGEN_OFFLINE"));
         if self.origin.is_none() && !requested {
-            return Ok(lock.ok_or_else(|| no_lock(&"no pull was asked for"))?);
+            return Ok(narrowed(lock.ok_or_else(|| no_lock(&"no pull was asked for"))?));
         }
-        watch_file(&self.folder.join(CONFIG_FILE));
-        let config = Config::in_folder(&self.folder)?.unwrap_or_default();
         let origin = match self.origin {
             Some(origin) => origin,
             None => configured::origin(&config)?
                 .ok_or("MCPGEN_PULL is set, and mcpgen.toml has no [source] to pull")?,
         };
         if offline && matches!(origin, Origin::Url(_)) {
-            return Ok(lock.ok_or_else(|| no_lock(&"MCPGEN_OFFLINE is set"))?);
+            return Ok(narrowed(lock.ok_or_else(|| no_lock(&"MCPGEN_OFFLINE is set"))?));
         }
         TOKEN_VARIABLES.into_iter().for_each(watch_variable);
 
@@ -100,7 +106,8 @@ impl Build {
         pull.allow_remote_refs &= !offline;
         pull.previous = lock;
         match pull.run() {
-            Ok(pulled) => {
+            Ok(mut pulled) => {
+                filter.apply(&mut pulled);
                 pulled.files.iter().for_each(|file| watch_file(file));
                 pulled.warnings.iter().for_each(warn);
                 if pull.previous.is_some_and(|lock| lock != pulled.catalog) {
@@ -113,7 +120,7 @@ impl Build {
             Err(cause) if cause.is_unreachable() => {
                 let lock = pull.previous.ok_or_else(|| no_lock(&cause))?;
                 warn(format_args!("using {LOCK_FILE}, since the pull failed: {cause}"));
-                Ok(lock)
+                Ok(narrowed(lock))
             }
             Err(cause) => Err(cause.into()),
         }

@@ -30,6 +30,7 @@ pub fn pull(origin: Origin, config: &Config) -> Result<Pull, ConfigError> {
     let mut pull = Pull::new(origin);
     pull.kind = source.kind;
     pull.allow_remote_refs = source.allow_remote_refs;
+    pull.overlays = source.overlays.iter().map(|it| config.path(it)).collect::<Result<_, _>>()?;
     match source.max_name_length {
         Some(length @ 16..=64) => pull.max_name_length = length,
         Some(_) => return Err(config.error("`max_name_length` must be from 16 to 64")),

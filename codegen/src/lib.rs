@@ -5,11 +5,14 @@ mod build_script;
 pub mod configured;
 #[doc(hidden)]
 pub mod emit;
+mod filter;
 #[doc(hidden)]
 pub mod source;
 mod warning;
 
 pub use build_script::{Build, BuildError};
+#[doc(hidden)]
+pub use filter::Filter;
 #[doc(hidden)]
 pub use warning::Warning;
 

@@ -12,6 +12,7 @@ mod text;
 mod tools;
 mod value;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -90,6 +91,26 @@ impl Config {
     /// The folder that relative paths start from.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// The file's path and its text, as [`parse`](Self::parse) takes them.
+    pub fn as_written(&self) -> (&Path, &str) {
+        (&self.path, &self.text)
+    }
+
+    /// Every variable that any value reads.
+    pub fn variables(&self) -> BTreeSet<String> {
+        let mut open: Vec<toml::Value> = toml::from_str(&self.text).into_iter().collect();
+        let mut names = BTreeSet::new();
+        while let Some(value) = open.pop() {
+            match value {
+                toml::Value::String(text) => names.extend(Text::at(0..0, &text).variables()),
+                toml::Value::Array(items) => open.extend(items),
+                toml::Value::Table(table) => open.extend(table.into_iter().map(|(_, value)| value)),
+                _ => {}
+            }
+        }
+        names
     }
 
     /// A value with its variables filled in.

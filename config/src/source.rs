@@ -25,6 +25,8 @@ pub struct Source {
     pub include: Vec<Selector>,
     /// Operations that do not become tools.
     pub exclude: Vec<Selector>,
+    /// OpenAPI Overlay files, which edit the description in this order.
+    pub overlays: Vec<Text>,
     /// Whether references may lead to other origins.
     pub allow_remote_refs: bool,
     /// The longest tool name, for clients that add a prefix.

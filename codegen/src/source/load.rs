@@ -72,7 +72,7 @@ impl<'a> Loader<'a> {
         Ok(Document::new(parsed, name, Some(page.url.clone())))
     }
 
-    fn read(&self, path: &Path) -> Result<Document, PullError> {
+    pub(super) fn read(&self, path: &Path) -> Result<Document, PullError> {
         let name = path.display().to_string();
         let parsed = read_file(path, self.budget.bytes.left())
             .and_then(|bytes| parse(&decode_text(bytes), &self.budget))
@@ -81,6 +81,10 @@ impl<'a> Loader<'a> {
         let url = std::path::absolute(path).ok().and_then(|path| Url::from_file_path(path).ok());
         // Parsing it again removes `..`, so that a reference back to this file finds it.
         Ok(Document::new(parsed, name, url.and_then(|url| Url::parse(url.as_str()).ok())))
+    }
+
+    pub(super) fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     /// Whether the server took a user and a password.

@@ -11,6 +11,7 @@ mod limits;
 mod load;
 mod names;
 mod openapi;
+mod overlay;
 mod parse;
 mod schema;
 mod site;
@@ -58,6 +59,8 @@ pub struct Pull {
     pub allow_remote_refs: bool,
     /// The longest tool name, between 16 and 64.
     pub max_name_length: usize,
+    /// Overlay files, which edit the description in this order.
+    pub overlays: Vec<PathBuf>,
     /// The last pull's catalog, whose tool names are kept.
     pub previous: Option<Catalog>,
     /// Told of each step as it starts.
@@ -91,6 +94,7 @@ impl Pull {
             identity_pem: None,
             allow_remote_refs: false,
             max_name_length: names::MAX_LENGTH,
+            overlays: Vec::new(),
             previous: None,
             on_step: None,
         }
@@ -99,16 +103,26 @@ impl Pull {
     /// Reads and lowers the description. This blocks, so it must not run on an async runtime.
     pub fn run(&self) -> Result<Pulled, PullError> {
         let loader = Loader::new(self)?;
-        let root = loader.root()?;
+        let mut root = loader.root()?;
+        let idle_actions = overlay::apply(&self.overlays, &mut root, &loader)?;
         let url = root.remote_url().map(fetch::without_secrets);
         self.step("Reading the operations");
         let naming = Naming::new(self.max_name_length, self.previous.as_ref());
         let mut pulled = lower(root, Some(&loader), &naming)?;
+        pulled.warnings.splice(..0, idle_actions);
         if loader.used_basic() && pulled.catalog.security_schemes.is_empty() {
             pulled.catalog.security_schemes.insert("basic".into(), SecurityScheme::Basic);
             pulled.catalog.security = Some(vec![[("basic".into(), Vec::new())].into()]);
         }
         Ok(Pulled { url, files: loader.into_files(), ..pulled })
+    }
+
+    /// The description as its overlays leave it, not lowered.
+    pub fn overlaid(&self) -> Result<(Value, Vec<Warning>), PullError> {
+        let loader = Loader::new(self)?;
+        let mut root = loader.root()?;
+        let warnings = overlay::apply(&self.overlays, &mut root, &loader)?;
+        Ok((root.value, warnings))
     }
 
     fn step(&self, step: &str) {
@@ -123,6 +137,12 @@ pub fn lower_text(text: &str) -> Result<Pulled, PullError> {
     const NAME: &str = "the description";
     let parsed = parse::parse(text, &limits::Budget::default()).map_err(|p| p.at(NAME))?;
     lower(Document::new(parsed, NAME.into(), None), None, &Naming::new(names::MAX_LENGTH, None))
+}
+
+/// Whether a text is an address with a part that a lock or a message would leave out.
+pub fn may_hold_secret(text: &str) -> bool {
+    let url = url::Url::parse(text).ok().filter(url::Url::has_host);
+    url.is_some_and(|url| fetch::without_secrets(&url) != url.as_str())
 }
 
 /// The kinds of document that can be lowered.

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod body;
+mod extension;
 mod form;
 mod media;
 mod parameters;
@@ -19,6 +20,7 @@ use std::collections::{BTreeMap, HashSet};
 use mcpgen_catalog::{Binding, Catalog, Effect, HttpBinding, Operation};
 use serde_json::Value;
 
+use self::extension::{Extension, prefer_chosen};
 use self::routes::Route;
 use self::security::Security;
 use self::servers::Servers;
@@ -53,10 +55,13 @@ pub(super) fn lower(documents: &Documents<'_>, naming: &Naming) -> Result<Catalo
     lowering.security = Security::of(documents, &lowering.servers);
 
     let routes = routes::find(documents)?;
-    let names = names(documents, &routes, naming);
-    let live = routes.iter().zip(names).take_while(|_| !documents.has_failed());
-    let mut operations: Vec<_> =
-        live.map(|(route, name)| lowering.operation(route, name)).collect();
+    let extensions = Extension::of_each(documents, &routes);
+    let names = names(documents, &routes, &extensions, naming);
+    let mut operations: Vec<_> = (routes.iter().zip(names).zip(extensions))
+        .take_while(|_| !documents.has_failed())
+        .filter(|(_, extension)| !extension.is_excluded())
+        .map(|((route, name), extension)| extension.applied_to(lowering.operation(route, name)))
+        .collect();
     operations.sort_by(|a, b| a.name.cmp(&b.name));
     documents.enter(None);
 
@@ -89,13 +94,22 @@ fn component<'d>(documents: &Documents<'d>, kind: &str) -> Option<Site<'d>> {
     documents.resolve(documents.resolve(documents.root().get("components")?)?.get(kind)?)
 }
 
-fn names(documents: &Documents<'_>, routes: &[Route<'_>], naming: &Naming) -> Vec<String> {
+fn names(
+    documents: &Documents<'_>,
+    routes: &[Route<'_>],
+    extensions: &[Extension],
+    naming: &Naming,
+) -> Vec<String> {
     let addresses: Vec<String> = routes.iter().map(Route::address).collect();
-    let ids: Vec<_> = routes.iter().map(|route| route.operation.text("operationId")).collect();
+    let ids = routes.iter().zip(extensions).map(|(route, extension)| {
+        extension.name.as_deref().map(Into::into).or_else(|| route.operation.text("operationId"))
+    });
+    let ids: Vec<_> = ids.collect();
     let unnamed =
         ids.iter().zip(&addresses).map(|(id, address)| Unnamed { id: id.as_deref(), address });
     let unnamed: Vec<Unnamed> = unnamed.collect();
-    let names = naming.assign(&unnamed);
+    let mut names = naming.assign(&unnamed);
+    prefer_chosen(&mut names, extensions, naming.max_length());
     let taken: HashSet<&String> = names.iter().collect();
     for ((route, unnamed), name) in routes.iter().zip(&unnamed).zip(&names) {
         let natural = unnamed.natural_name();
