@@ -1,5 +1,8 @@
 //! The `mcpgen` command.
 
+mod diff;
+mod install;
+mod overlay;
 mod project;
 mod pull;
 mod source;
@@ -8,13 +11,14 @@ mod summary;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use mcpgen_host::internal::{
-    Action, ApprovalsArgs, CallArgs, Failure, JournalArgs, ListArgs, RecordFlags, Records,
-    ServerFlags, exit_code, run,
+    Action, ApprovalsArgs, CallArgs, CheckArgs, Failure, JournalArgs, ListArgs, RecordFlags,
+    Records, ServerFlags, exit_code, print, run,
 };
 use mcpgen_runtime::{Api, Server};
 
+use crate::project::CrateName;
 use crate::pull::PullArgs;
 use crate::source::SourceFlags;
 
@@ -23,7 +27,7 @@ use crate::source::SourceFlags;
 /// The backend's credential is read from MCPGEN_TOKEN, and for fetching the description from
 /// MCPGEN_PULL_TOKEN if that is set.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = "Example:\n  mcpgen serve --url https://api.example.com")]
 enum Command {
     /// Read a description, and write or update its crate
     #[command(after_help = "Example:\n  mcpgen pull --url https://api.example.com --out shop")]
@@ -35,6 +39,12 @@ enum Command {
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
+    /// Say what changed between two locks, or between a lock and its source
+    #[command(after_help = "Example:\n  mcpgen diff old.lock.json mcpgen.lock.json --breaking")]
+    Diff(diff::DiffArgs),
+    /// Print a description as overlays leave it, as JSON
+    #[command(after_help = "Example:\n  mcpgen overlay openapi.yaml fixes.yaml > fixed.json")]
+    Overlay(overlay::OverlayArgs),
     #[command(flatten)]
     Server(ServerCommand),
     /// List, allow or deny the calls that wait for a person
@@ -52,6 +62,17 @@ enum Command {
         journal: Box<JournalArgs>,
         #[command(flatten)]
         flags: RecordFlags,
+    },
+    /// Add this server to a client's settings
+    #[command(
+        after_help = "Example:\n  mcpgen install cursor --spec openapi.yaml -- --allow-writes"
+    )]
+    Install(install::InstallArgs),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "Example:\n  mcpgen completions zsh > ~/.zfunc/_mcpgen")]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
     },
 }
 
@@ -76,6 +97,14 @@ enum ServerCommand {
         #[command(flatten)]
         served: Served,
     },
+    /// Say what each client would refuse or cut, and whether the backend answers
+    #[command(after_help = "Example:\n  mcpgen check --spec openapi.yaml --client cursor")]
+    Check {
+        #[command(flatten)]
+        check: CheckArgs,
+        #[command(flatten)]
+        served: Served,
+    },
 }
 
 #[derive(Args)]
@@ -92,14 +121,30 @@ fn main() -> ExitCode {
         Command::Generate { dir } => pull::generate(&dir),
         Command::Approvals { approvals, flags } => flags.run(Records::Approvals(approvals)),
         Command::Journal { journal, flags } => flags.run(Records::Journal(journal)),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::Overlay(arguments) => overlay::run(arguments),
+        Command::Install(arguments) => install::run(&arguments),
+        Command::Completions { shell } => completions(shell),
+        Command::Server(ServerCommand::Check { check, served }) => {
+            serve(Action::Check(check), &served)
+        }
         Command::Server(ServerCommand::Serve(served)) => serve(Action::Serve, &served),
         Command::Server(ServerCommand::List { list, served }) => serve(Action::List(list), &served),
         Command::Server(ServerCommand::Call { call, served }) => serve(Action::Call(call), &served),
     })
 }
 
-fn serve(action: Action, Served { source, flags }: &Served) -> Result<(), Failure> {
+fn serve(mut action: Action, Served { source, flags }: &Served) -> Result<(), Failure> {
     let opened = source.open(flags.config.as_deref())?;
+    if let Action::Check(check) = &mut action {
+        check.name.get_or_insert_with(|| CrateName::briefly(&opened.catalog.title));
+    }
     let server = Server::builder("mcpgen").api(Api::from_catalog(opened.catalog, opened.is_locked));
     run(action, server, flags, &opened.config, opened.notices)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "mcpgen", &mut script);
+    print(String::from_utf8_lossy(&script).trim_end())
 }

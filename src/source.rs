@@ -24,6 +24,9 @@ pub(crate) struct SourceFlags {
     /// What the source is, when detection is not enough: openapi, lunora, convex or openrpc
     #[arg(long)]
     pub kind: Option<SourceKind>,
+    /// Edit the description with this OpenAPI Overlay, after those in mcpgen.toml
+    #[arg(long = "overlay", value_name = "FILE")]
+    pub overlays: Vec<PathBuf>,
     /// Follow references to other origins
     #[arg(long)]
     allow_remote_refs: bool,
@@ -55,11 +58,33 @@ impl SourceFlags {
         let mut pull = configured::pull(origin, config)?;
         pull.kind = self.kind.or(pull.kind);
         pull.allow_remote_refs |= self.allow_remote_refs;
+        for overlay in &self.overlays {
+            // The command that made a crate is often run again, and must not append twice.
+            if !has_file(&pull.overlays, overlay) {
+                pull.overlays.push(overlay.clone());
+            }
+        }
         Ok(pull)
     }
 
-    /// For serving. Without a source flag a lock comes first, since it is what was reviewed.
-    pub(crate) fn open(&self, config_flag: Option<&Path>) -> Result<Opened, Failure> {
+    /// The flags again, for a command that runs in any folder.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let flags = [
+            ("--url", self.url.clone()),
+            ("--spec", self.spec.as_deref().map(absolute)),
+            ("--kind", self.kind.map(|kind| kind.as_str().to_owned())),
+        ];
+        let given = flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
+        let overlays = self.overlays.iter().map(|file| ["--overlay".to_owned(), absolute(file)]);
+        let switch = self.allow_remote_refs.then(|| "--allow-remote-refs".to_owned());
+        given.chain(overlays).flatten().chain(switch).collect()
+    }
+
+    /// The settings that go with this source, and what to say about any that do not.
+    pub(crate) fn config(
+        &self,
+        config_flag: Option<&Path>,
+    ) -> Result<(Config, Vec<String>), Failure> {
         let mut notices = Vec::new();
         let config = match config_flag {
             Some(path) => Config::load(path)?,
@@ -76,7 +101,14 @@ impl SourceFlags {
                 Config::default()
             }
         };
+        Ok((config, notices))
+    }
+
+    /// For serving. Without a source flag a lock comes first, since it is what was reviewed.
+    pub(crate) fn open(&self, config_flag: Option<&Path>) -> Result<Opened, Failure> {
+        let (config, mut notices) = self.config(config_flag)?;
         if self.origin().is_none()
+            && self.overlays.is_empty()
             && let Some(catalog) = read_lock(config.folder()).map_err(Failure::usage)?
         {
             return Ok(Opened { catalog, is_locked: true, config, notices });
@@ -99,4 +131,15 @@ impl SourceFlags {
         };
         self.url.is_none() && self.spec.as_deref().is_none_or(|spec| inside(spec) == Some(true))
     }
+}
+
+/// Whether the file is among these, however its path is spelt.
+pub(crate) fn has_file(files: &[PathBuf], file: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    files.iter().any(|other| real(other) == real(file))
+}
+
+/// Links are kept, since one often stands for whichever version is current.
+pub(crate) fn absolute(path: &Path) -> String {
+    std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }

@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
-use mcpgen_catalog::{Catalog, Effect};
+use mcpgen_catalog::{Catalog, Change, Effect};
 use mcpgen_codegen::Warning;
 use mcpgen_host::internal::{Failure, print};
 
+use crate::diff;
 use crate::project::Written;
 
 const MAX_WARNINGS: usize = 20;
@@ -14,6 +15,8 @@ const MAX_WARNINGS: usize = 20;
 pub(crate) struct Summary<'a> {
     pub catalog: &'a Catalog,
     pub warnings: &'a [Warning],
+    /// Since the last pull.
+    pub changes: &'a [Change],
     pub written: &'a Written,
     pub folder: &'a Path,
     pub verbose: bool,
@@ -23,10 +26,11 @@ impl Summary<'_> {
     pub(crate) fn print(&self) -> Result<(), Failure> {
         let warnings: Vec<_> = self.warnings.iter().chain(&self.written.warnings).collect();
         let shown = if self.verbose { warnings.len() } else { warnings.len().min(MAX_WARNINGS) };
-        for warning in &warnings[..shown] {
-            let _ = writeln!(std::io::stderr(), "warning: {warning}");
-        }
-        let mut lines = vec![self.tools()];
+        warnings[..shown].iter().copied().for_each(warn);
+        let mut lines = Vec::new();
+        lines
+            .extend((!self.changes.is_empty()).then(|| diff::in_words(self.changes, self.verbose)));
+        lines.push(self.tools());
         let Written { typed_fields: typed, described_fields: described, .. } = *self.written;
         if let Some(permille) = (typed * 1000).checked_div(described) {
             let share = permille as f64 / 10.0;
@@ -68,7 +72,11 @@ impl Summary<'_> {
     }
 }
 
-fn count(number: usize, noun: &str) -> String {
+pub(crate) fn warn(warning: &Warning) {
+    let _ = writeln!(std::io::stderr(), "warning: {warning}");
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 

@@ -38,6 +38,7 @@ pub use crate::program::Host;
 pub mod internal {
     pub use crate::approvals::command::ApprovalsArgs;
     pub use crate::commands::{Action, CallArgs, ListArgs, RecordFlags, Records, run};
+    pub use crate::commands::{CheckArgs, Client, DiffFlags};
     pub use crate::failure::{Failure, exit_code};
     pub use crate::flags::{FilterFlags, ServerFlags};
     pub use crate::journal::command::JournalArgs;

@@ -41,6 +41,8 @@ enum Command {
     Server(Action),
     #[command(flatten)]
     Records(Records),
+    /// Say how the live backend differs from what is built in; needs mcpgen on the PATH
+    Diff(commands::diff::DiffArgs),
 }
 
 impl Host {
@@ -72,6 +74,7 @@ impl Host {
         };
         match command.unwrap_or(Command::Server(Action::Serve)) {
             Command::Server(action) => commands::run(action, self.server, &flags, &config, notices),
+            Command::Diff(arguments) => commands::diff::run(&arguments, &self.server, &config),
             Command::Records(records) => records.run(flags.state.as_deref(), &config),
         }
     }

@@ -15,7 +15,7 @@ use mcpgen_host::internal::Failure;
 
 use self::changes::Changes;
 pub(crate) use self::name::CrateName;
-pub(crate) use self::scaffold::Scaffold;
+pub(crate) use self::scaffold::{Scaffold, Source};
 pub(crate) use self::vendor::checkout;
 
 const GENERATED: &str = "src/generated";

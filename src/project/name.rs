@@ -32,6 +32,16 @@ impl CrateName {
             .unwrap_or_else(|_| Self(format!("mcp-{name}").trim_end_matches('-').to_owned()))
     }
 
+    /// The first words of a title. Clients put a server's name before each tool's, and limit the sum.
+    pub(crate) fn briefly(title: &str) -> String {
+        const MAX_CHARS: usize = 16;
+        let mut name = Self::resembling(title).0;
+        if name.len() > MAX_CHARS {
+            name.truncate(name[..=MAX_CHARS].rfind('-').unwrap_or(MAX_CHARS));
+        }
+        name
+    }
+
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }

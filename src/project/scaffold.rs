@@ -2,7 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use mcpgen_catalog::Selector;
 use mcpgen_codegen::source::Origin;
+use mcpgen_config::SourceKind;
 
 use super::{CrateName, vendor};
 
@@ -11,7 +13,18 @@ pub(crate) struct Scaffold {
     /// Where the libraries are, unless they are vendored.
     pub checkout: Option<PathBuf>,
     pub build_script: bool,
-    pub source: Option<Origin>,
+    pub source: Source,
+}
+
+/// What a new `mcpgen.toml` says, so that a bare `mcpgen pull` repeats the first.
+#[derive(Default)]
+pub(crate) struct Source {
+    pub origin: Option<Origin>,
+    pub kind: Option<SourceKind>,
+    pub include: Vec<Selector>,
+    pub exclude: Vec<Selector>,
+    pub overlays: Vec<PathBuf>,
+    pub allow_remote_refs: bool,
 }
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -50,11 +63,7 @@ impl Scaffold {
                 "\n[build-dependencies]\nmcpgen-codegen = {{ path = {} }}\n",
                 self.library_path("codegen")
             ),
-            "source" => match &self.source {
-                Some(Origin::Url(url)) => format!("url = {}", setting(url)),
-                Some(Origin::File(spec)) => format!("spec = {}", setting(&relative(spec, folder))),
-                None => "# url = \"https://api.example.com\"".to_owned(),
-            },
+            "source" => self.source.keys(folder),
             _ => String::new(),
         }
     }
@@ -64,6 +73,28 @@ impl Scaffold {
             Some(checkout) => quoted(&checkout.join(library).to_string_lossy()),
             None => quoted(&format!("{}/{library}", vendor::FOLDER)),
         }
+    }
+}
+
+impl Source {
+    fn keys(&self, folder: &Path) -> String {
+        let path = |file: &PathBuf| setting(&relative(file, folder));
+        let selector = |selector: &Selector| quoted(&selector.to_string());
+        let mut lines = vec![match &self.origin {
+            Some(Origin::Url(url)) => format!("url = {}", setting(url)),
+            Some(Origin::File(spec)) => format!("spec = {}", path(spec)),
+            None => "# url = \"https://api.example.com\"".to_owned(),
+        }];
+        lines.extend(self.kind.map(|kind| format!("kind = {}", quoted(kind.as_str()))));
+        for (key, items) in [
+            ("include", Vec::from_iter(self.include.iter().map(selector))),
+            ("exclude", self.exclude.iter().map(selector).collect()),
+            ("overlays", self.overlays.iter().map(path).collect()),
+        ] {
+            lines.extend((!items.is_empty()).then(|| format!("{key} = [{}]", items.join(", "))));
+        }
+        lines.extend(self.allow_remote_refs.then(|| "allow_remote_refs = true".to_owned()));
+        lines.join("\n")
     }
 }
 

@@ -1,6 +1,8 @@
 //! What a program can do with its server.
 
 mod call;
+mod check;
+pub(crate) mod diff;
 mod list;
 mod records;
 mod serve;
@@ -10,6 +12,8 @@ use mcpgen_config::{Config, LogLevel};
 use mcpgen_runtime::ServerBuilder;
 
 pub use self::call::CallArgs;
+pub use self::check::{CheckArgs, Client};
+pub use self::diff::DiffFlags;
 pub use self::list::ListArgs;
 pub use self::records::{RecordFlags, Records};
 use crate::failure::Failure;
@@ -26,6 +30,8 @@ pub enum Action {
     List(ListArgs),
     /// Call one tool and print its result
     Call(CallArgs),
+    /// Say what each client would refuse or cut, and whether the backend answers
+    Check(CheckArgs),
 }
 
 /// Configures and builds the server, and runs one command. `notices` are logged as warnings.
@@ -56,6 +62,8 @@ async fn start(
     config: &Config,
     notices: Vec<String>,
 ) -> Result<(), Failure> {
+    let probes =
+        if matches!(action, Action::Check(_)) { check::probes(&server) } else { Vec::new() };
     let server = settings::apply(server, flags, config)?;
     let mut state = State::new(flags.state.as_deref(), config);
     let (server, upkeep) = oversight::set_up(server, &mut state, config)?;
@@ -79,6 +87,7 @@ async fn start(
         Action::Serve => serve::run(&server).await,
         Action::List(arguments) => list::run(&server, &arguments),
         Action::Call(arguments) => call::run(&server, &arguments).await,
+        Action::Check(arguments) => check::run(&server, &arguments, config, &probes).await,
     };
     if let Some(upkeep) = notifier {
         upkeep.notify(&server).await;

@@ -1,0 +1,169 @@
+//! What the common clients are known to refuse or cut. `docs/clients.md` says how it is known.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use mcpgen_runtime::Listing;
+use serde_json::{Map, Value};
+
+const MAX_NAMED: usize = 3;
+const MAX_KEY_CHARS: usize = 64;
+
+/// An MCP client.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Client {
+    /// Claude Code
+    ClaudeCode,
+    /// Claude Desktop
+    ClaudeDesktop,
+    /// Cursor
+    Cursor,
+    /// Visual Studio Code
+    Vscode,
+    /// Codex
+    Codex,
+    /// Gemini CLI
+    Gemini,
+}
+
+/// What a server shows its clients.
+pub(super) struct Offer<'a> {
+    pub server: &'a str,
+    pub tools: &'a [Listing],
+    /// The largest result, where that is set. The usual size suits every client.
+    pub result_chars: Option<usize>,
+}
+
+pub(super) struct Finding {
+    /// Whether a tool or the whole list is lost, and not only altered.
+    pub is_refusal: bool,
+    pub text: String,
+}
+
+enum Limit {
+    /// On a tool's name, after a prefix of the second length.
+    Name(usize, usize),
+    Tools(usize),
+    SchemaBytes(usize),
+    ResultChars(usize),
+    PlainKeys,
+    PlainRoot,
+    ArrayItems,
+}
+
+impl Client {
+    /// Each with what the client does past it. `refuses` is the one that loses tools.
+    fn limits(self, server: usize) -> Vec<(Limit, &'static str)> {
+        use Limit::*;
+        match self {
+            Self::ClaudeCode => vec![
+                (Name(128, "mcp____".len() + server), "refuses"),
+                (PlainKeys, "refuses"),
+                (PlainRoot, "refuses"),
+                (ResultChars(50_000), "moves to a file"),
+            ],
+            Self::ClaudeDesktop => vec![
+                (PlainKeys, "refuses"),
+                (PlainRoot, "refuses"),
+                (SchemaBytes(16_384), "refuses"),
+                (Tools(256), "refuses"),
+                (ResultChars(150_000), "cuts"),
+            ],
+            Self::Cursor => vec![(Name(60, server), "refuses")],
+            Self::Vscode => vec![
+                (Name(64, ("mcp__".len() + server).min(18)), "shortens"),
+                (ArrayItems, "refuses"),
+                (PlainRoot, "simplifies"),
+                (Tools(128), "groups"),
+            ],
+            Self::Codex => vec![
+                (Name(64, "mcp____".len() + server), "shortens"),
+                (PlainRoot, "refuses"),
+                (SchemaBytes(5_000), "simplifies"),
+                (ResultChars(40_000), "cuts"),
+            ],
+            Self::Gemini => vec![
+                (Name(63, "mcp__".len() + server), "shortens"),
+                (ArrayItems, "refuses"),
+                (Tools(512), "refuses"),
+                (ResultChars(40_000), "cuts"),
+            ],
+        }
+    }
+
+    pub(super) fn review(self, offer: &Offer<'_>) -> Vec<Finding> {
+        let limits = self.limits(offer.server.len()).into_iter();
+        let findings = limits.filter_map(|(limit, verb)| {
+            let text = format!("{verb} {}", limit.passed_by(offer)?);
+            Some(Finding { is_refusal: verb == "refuses", text })
+        });
+        findings.collect()
+    }
+}
+
+impl Limit {
+    /// What is past the limit, if anything, and what to do about it.
+    fn passed_by(&self, offer: &Offer<'_>) -> Option<String> {
+        let tools = |what: &str, advice: &str, is_past: &dyn Fn(&Listing) -> bool| {
+            let names = offer.tools.iter().filter(|tool| is_past(tool)).map(Listing::name);
+            Some(format!("{what} ({}); {advice}", some_of(&names.collect::<Vec<_>>())?))
+        };
+        const RESHAPE: &str = "change the schema, or use --tools search";
+        match *self {
+            Self::Name(limit, prefix) => {
+                let room = limit.saturating_sub(prefix);
+                let advice = "rename them under [tools], or give the server a shorter name";
+                tools(&format!("names over {room} characters"), advice, &|it| {
+                    it.name().len() > room
+                })
+            }
+            Self::Tools(limit) => (offer.tools.len() > limit)
+                .then(|| format!("a list of over {limit} tools; use --tools search or --include")),
+            Self::SchemaBytes(limit) => {
+                tools(&format!("schemas over {limit} bytes"), RESHAPE, &|it| {
+                    serde_json::to_vec(it.input_schema()).is_ok_and(|text| text.len() > limit)
+                })
+            }
+            Self::ResultChars(limit) => (offer.result_chars > Some(limit))
+                .then(|| format!("results over {limit} characters; lower max_result_chars")),
+            Self::PlainKeys => tools("unusual names of arguments", RESHAPE, &|it| {
+                let arguments = it.input_schema().get("properties").and_then(Value::as_object);
+                arguments.is_some_and(|arguments| !arguments.keys().all(|key| is_plain(key)))
+            }),
+            Self::PlainRoot => tools("alternatives at the top of a schema", RESHAPE, &|it| {
+                ["oneOf", "anyOf", "allOf"].iter().any(|key| it.input_schema().contains_key(*key))
+            }),
+            Self::ArrayItems => {
+                tools("arrays without `items`", RESHAPE, &|it| has_bare_array(it.input_schema()))
+            }
+        }
+    }
+}
+
+fn some_of(names: &[&str]) -> Option<String> {
+    let (named, rest) = names.split_at(names.len().min(MAX_NAMED));
+    let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    (!named.is_empty()).then(|| named.join(", ") + &rest)
+}
+
+fn is_plain(key: &str) -> bool {
+    (1..=MAX_KEY_CHARS).contains(&key.len())
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+}
+
+fn has_bare_array(schema: &Map<String, Value>) -> bool {
+    let list = |key| schema.get(key).and_then(Value::as_array).into_iter().flatten();
+    let is_array = schema.get("type").into_iter().chain(list("type")).any(|kind| kind == "array");
+    let properties = schema.get("properties").and_then(Value::as_object).into_iter();
+    let inner = (properties.flat_map(Map::values))
+        .chain(["items", "additionalProperties"].into_iter().filter_map(|key| schema.get(key)))
+        .chain(["anyOf", "oneOf", "allOf", "prefixItems"].into_iter().flat_map(list));
+    (is_array && !schema.contains_key("items"))
+        || inner.filter_map(Value::as_object).any(has_bare_array)
+}
+
+impl fmt::Display for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| f.write_str(value.get_name()))
+    }
+}

@@ -1,0 +1,78 @@
+//! `check`: whether clients will take this server, and whether its backend answers.
+
+mod clients;
+mod probe;
+
+use clap::{Args, ValueEnum};
+use mcpgen_config::Config;
+use mcpgen_runtime::Server;
+
+pub use self::clients::Client;
+use self::clients::Offer;
+pub(super) use self::probe::{Probe, probes};
+use crate::failure::Failure;
+use crate::terminal::print;
+
+/// A rule of thumb for JSON; each model has a tokenizer of its own.
+const BYTES_PER_TOKEN: usize = 4;
+
+/// The arguments of `check`.
+#[derive(Debug, Args)]
+pub struct CheckArgs {
+    /// Only these clients
+    #[arg(long = "client", value_name = "CLIENT", value_delimiter = ',')]
+    clients: Vec<Client>,
+    /// What clients will call the server, which counts towards the length of a tool's name
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Send nothing to the backend
+    #[arg(long)]
+    offline: bool,
+}
+
+pub(super) async fn run(
+    server: &Server,
+    arguments: &CheckArgs,
+    config: &Config,
+    probes: &[Probe],
+) -> Result<(), Failure> {
+    let tools = server.tools();
+    let bytes = serde_json::to_string(&tools).map_err(Failure::failed)?.len();
+    let offer = Offer {
+        server: arguments.name.as_deref().unwrap_or(server.identity().0),
+        tools: &tools,
+        result_chars: (config.tools.0.iter().map(|(_, tool)| tool.max_result_chars))
+            .fold(config.server.max_result_chars, Option::max),
+    };
+    let row = |subject: &str, text: &str| print(&format!("{subject:14}  {text}"));
+    row(
+        "tools",
+        &format!(
+            "{} listed and {} callable as `{}`; the list has {bytes} bytes, about {} tokens",
+            tools.len(),
+            server.callable_tools().len(),
+            offer.server,
+            bytes.div_ceil(BYTES_PER_TOKEN),
+        ),
+    )?;
+
+    let mut fails = false;
+    let clients =
+        if arguments.clients.is_empty() { Client::value_variants() } else { &arguments.clients };
+    for client in clients {
+        let findings = client.review(&offer);
+        if findings.is_empty() {
+            row(&client.to_string(), "ok")?;
+        }
+        findings.iter().try_for_each(|finding| row(&client.to_string(), &finding.text))?;
+        fails |= findings.iter().any(|finding| finding.is_refusal);
+    }
+
+    if !arguments.offline {
+        let outcome = probe::run(server, probes).await;
+        let (Ok(text) | Err(text)) = &outcome;
+        row("backend", text)?;
+        fails |= outcome.is_err();
+    }
+    if fails { Err(Failure::reported()) } else { Ok(()) }
+}

@@ -1,0 +1,133 @@
+//! How a client is to start the server, from whatever folder it is in.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::{Args, FromArgMatches};
+use mcpgen_catalog::LOCK_FILE;
+use mcpgen_codegen::configured::TOKEN_VARIABLES;
+use mcpgen_codegen::source::may_hold_secret;
+use mcpgen_config::Config;
+use mcpgen_host::internal::{Failure, ServerFlags};
+use serde_json::Value;
+
+use super::InstallArgs;
+use crate::project::CrateName;
+use crate::source::absolute;
+
+pub(super) struct Launch {
+    pub name: String,
+    pub command: String,
+    pub arguments: Vec<String>,
+    /// What the server reads from its environment. Only the names are ever written.
+    pub variables: BTreeSet<String>,
+}
+
+impl Launch {
+    pub(super) fn of(install: &InstallArgs) -> Result<Self, Failure> {
+        let (config, notices) = install.source.config(install.config.as_deref())?;
+        notices.iter().for_each(|notice| eprintln!("note: {notice}"));
+        let (source, flags) = (install.source.words(), server_flags(install, &config)?);
+        if source.iter().chain(&flags).any(|word| may_hold_secret(value(word))) {
+            return Err(Failure::usage(
+                "an address has a password or a query, which may be secret; \
+                 put it in mcpgen.toml, with ${NAME} for the secret part",
+            ));
+        }
+        let (folder, name) =
+            (config.folder(), install.name.as_ref().map(|it| it.as_str().to_owned()));
+        let (lock, manifest) = (folder.join(LOCK_FILE), folder.join("Cargo.toml"));
+        let mut arguments = vec!["serve".to_owned()];
+        let (name, command) = if source.is_empty() && lock.is_file() && manifest.is_file() {
+            let (own_name, binary) = binary(&manifest)?;
+            (name.unwrap_or(own_name), binary)
+        } else {
+            // Opened even for a given name, since a client shows little of why a server fails.
+            let title = install.source.open(install.config.as_deref())?.catalog.title;
+            if install.source.origin().is_none() && !config.as_written().0.is_file() {
+                arguments.extend(["--spec".to_owned(), absolute(&lock)]);
+            }
+            let mcpgen = env::current_exe().map_err(Failure::failed)?;
+            (name.unwrap_or_else(|| CrateName::briefly(&title)), mcpgen)
+        };
+        arguments.extend(source.into_iter().chain(flags));
+
+        let [pull_token, token] = TOKEN_VARIABLES;
+        let mut variables = config.variables();
+        variables.insert(token.to_owned());
+        // Passed on as empty, it would stand in for the other.
+        variables.extend(env::var_os(pull_token).map(|_| pull_token.to_owned()));
+        Ok(Self { name, command: absolute(&command), arguments, variables })
+    }
+
+    /// Whether a command is this program, wherever it was built or installed.
+    pub(super) fn is_started_by(&self, command: Option<&str>) -> bool {
+        command.is_some_and(|it| Path::new(it).file_stem() == Path::new(&self.command).file_stem())
+    }
+}
+
+/// A word of a command line, without any `--flag=` before it.
+fn value(word: &str) -> &str {
+    word.strip_prefix("--").and_then(|flag| flag.split_once('=')).map_or(word, |(_, value)| value)
+}
+
+fn server_flags(install: &InstallArgs, config: &Config) -> Result<Vec<String>, Failure> {
+    let mut flags = Vec::new();
+    let (file, _) = config.as_written();
+    if file.is_file() {
+        flags.extend(["--config".to_owned(), absolute(file)]);
+    }
+    flags.extend(install.base_url.iter().flat_map(|url| ["--base-url".to_owned(), url.clone()]));
+    flags.extend(install.allow_writes.then(|| "--allow-writes".to_owned()));
+    flags.extend_from_slice(&install.flags);
+
+    let serve = ServerFlags::augment_args(clap::Command::new("serve").no_binary_name(true));
+    let parsed = serve.try_get_matches_from(&flags);
+    parsed.and_then(|matches| ServerFlags::from_arg_matches(&matches)).map_err(|cause| {
+        let cause = cause.to_string();
+        let cause = cause.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        Failure::usage(format!("the server would not start: {cause}"))
+    })?;
+    Ok(flags)
+}
+
+/// The name and the path of a crate's binary. Only Cargo knows where its builds go.
+fn binary(manifest: &Path) -> Result<(String, PathBuf), Failure> {
+    let fault = |cause: &str| {
+        Failure::failed(format!(
+            "cannot find the binary of {}: {}; to serve without it, add --spec {LOCK_FILE}",
+            manifest.display(),
+            cause.trim()
+        ))
+    };
+    let manifest = manifest.canonicalize().map_err(|cause| fault(&cause.to_string()))?;
+    let mut cargo = Command::new("cargo");
+    cargo.args(["metadata", "--no-deps", "--offline", "--format-version", "1"]);
+    let output = (cargo.current_dir(manifest.parent().unwrap_or(&manifest)).output())
+        .map_err(|cause| fault(&format!("cargo does not run: {cause}")))?;
+    let metadata: Value = serde_json::from_slice(&output.stdout)
+        .map_err(|_| fault(&String::from_utf8_lossy(&output.stderr)))?;
+
+    let is_ours = |package: &&Value| {
+        let path = package["manifest_path"].as_str().map(Path::new);
+        path.is_some_and(|path| path.canonicalize().is_ok_and(|path| path == manifest))
+    };
+    let package = metadata["packages"].as_array().into_iter().flatten().find(is_ours);
+    let targets = package.and_then(|package| package["targets"].as_array()).into_iter().flatten();
+    let binaries: Vec<_> = targets.filter(|target| target["kind"][0] == "bin").collect();
+    let main =
+        binaries.iter().find(|target| package.is_some_and(|it| it["name"] == target["name"]));
+    let name = main.or(binaries.first()).and_then(|target| target["name"].as_str());
+    let name = name.ok_or_else(|| fault("it declares none"))?;
+
+    let builds = Path::new(metadata["target_directory"].as_str().unwrap_or_default());
+    let built = |profile| builds.join(profile).join(format!("{name}{}", env::consts::EXE_SUFFIX));
+    let path = ["release", "debug"].map(built).into_iter().find(|path| path.is_file());
+    let path = path.unwrap_or_else(|| {
+        eprintln!("note: {name} is not built yet; run `cargo build --release`");
+        built("release")
+    });
+    Ok((name.to_owned(), path))
+}
