@@ -65,6 +65,13 @@ async fn main() -> Result<(), Box<dyn Error>> {
 fn cargo(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.arg("build").current_dir(folder);
+    // What Cargo says of this package would make some dependencies' build scripts run again.
+    for (name, _) in std::env::vars() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start))
+        {
+            command.env_remove(name);
+        }
+    }
     command
 }
 

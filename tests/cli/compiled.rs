@@ -57,7 +57,9 @@ fn the_binary_and_serve_list_the_same_tools_and_send_the_same_requests() {
         assert_eq!(served.call(&tool, arguments.clone()), result, "{tool} {arguments}");
         assert_eq!(backend.take(), requests, "{tool} {arguments}");
         if tool == "add_book" {
-            assert_eq!(requests[0].body, arguments["body"].to_string());
+            // Written out again, so that the order of keys counts and a float's spelling does not.
+            let sent: Value = requests[0].body.parse().unwrap();
+            assert_eq!(sent.to_string(), arguments["body"].to_string());
         }
     }
     let log = compiled.finish();

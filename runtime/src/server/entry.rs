@@ -173,12 +173,14 @@ impl Entry {
     pub(super) fn plan(&self) -> Result<&Plan> {
         let plan = self.plan.get_or_init(|| {
             let input = self.input()?;
+            let (checker, own) = (Checker::new(&input)?, OwnNames::new(self.offer, &input));
+            // The next call cannot change a pinned argument, so paging must not count on one.
+            let (pins, input) = Pins::of(self, input);
             let pages = self.effect == Effect::Read && self.written().is_none();
-            let paging = (self.operation().filter(|_| pages)).and_then(|operation| {
+            let paging = self.operation().filter(|_| pages).and_then(|operation| {
                 paging::Plan::new(operation, &input, self.rule().paging.as_ref())
             });
-            let (checker, own) = (Checker::new(&input)?, OwnNames::new(self.offer, &input));
-            Ok(Box::new(Plan { checker, own, paging, pins: Pins::of(self, input).0 }))
+            Ok(Box::new(Plan { checker, pins, own, paging }))
         });
         plan.as_deref().map_err(Error::clone)
     }

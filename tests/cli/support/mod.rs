@@ -19,11 +19,16 @@ pub(crate) fn fixture(name: &str) -> String {
     format!("{CHECKOUT}/tests/fixtures/{name}")
 }
 
-/// A command that no `MCPGEN_*` variable of the developer's reaches.
+/// The developer's settings, and what Cargo says of this package. Some build scripts watch the
+/// latter, and would run again in a target folder that other builds share.
+const NOT_INHERITED: [&str; 4] = ["MCPGEN_", "CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
+
 pub(crate) fn program(path: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
     let mut command = Command::new(path);
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("MCPGEN_")) {
-        command.env_remove(name);
+    for (name, _) in std::env::vars() {
+        if NOT_INHERITED.iter().any(|start| name.starts_with(start)) {
+            command.env_remove(name);
+        }
     }
     command.args(arguments);
     command
