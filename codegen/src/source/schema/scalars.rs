@@ -92,6 +92,11 @@ impl<'d> Normalizer<'_, 'd> {
         } else {
             schema.extend(bounds.into_iter().flatten().map(|(key, n)| (key.into(), n.into())));
         }
+        // The generated type is unsigned, and validation must not pass what that cannot hold.
+        let is_unsigned = last_text(parts, "format").is_some_and(|name| name.starts_with("uint"));
+        if is_unsigned && !schema.contains_key("exclusiveMinimum") {
+            schema.entry("minimum").or_insert(0.into());
+        }
         let step = each(parts, "multipleOf").filter_map(|site| self.bound(site)).next_back();
         let step = step.filter(|step| step.as_f64().is_some_and(|step| step > 0.0));
         schema.extend(step.map(|step| ("multipleOf".into(), step.into())));

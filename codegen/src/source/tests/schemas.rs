@@ -18,6 +18,7 @@ fn each_spelling_has_one_normal_form() {
         ("{type: string, format: int-or-string}", "{type: [string, integer]}", &[]),
         ("{type: integer, minimum: 0, exclusiveMinimum: true}", "{type: integer, exclusiveMinimum: 0}", &[]),
         ("{type: integer, maximum: 18446744073709551615}", "{type: integer, maximum: 18446744073709551615}", &[]),
+        ("{type: integer, format: uint32}", "{type: integer, format: uint32, minimum: 0}", &[]),
         ("{type: number, maximum: 1e400}", "{type: number}", &["64 bits"]),
         ("{type: integer, default: '5', example: x}", "{type: integer, default: 5}", &[]),
         ("{type: integer, minimum: 1, default: 0}", "{type: integer, minimum: 1}", &["refuses this default"]),
