@@ -35,7 +35,7 @@ impl CrateName {
     /// The first words of a title. Clients put a server's name before each tool's, and limit the sum.
     pub(crate) fn briefly(title: &str) -> String {
         const MAX_CHARS: usize = 16;
-        let mut name = Self::resembling(title).0;
+        let mut name = Self::resembling(&title.replace("'s ", " ")).0;
         if name.len() > MAX_CHARS {
             name.truncate(name[..=MAX_CHARS].rfind('-').unwrap_or(MAX_CHARS));
         }

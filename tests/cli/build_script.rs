@@ -48,5 +48,12 @@ fn it_builds_from_the_lock_and_pulls_only_on_request() {
     drop(backend);
     assert_has(&build("6").exits(0).err, &["warning", "using mcpgen.lock.json"]);
     assert_has(&tools(), &["Get a book"]);
+
+    fs::write(folder.join("mcpgen.toml"), "source.exclude = ['get_book']").unwrap();
+    build("").exits(0);
+    // Settings that do not exclude it show that it was never compiled in.
+    fs::write(folder.join("open.toml"), "").unwrap();
+    let mut list = program(builds().join("debug/scripted"), &["list", "--config"]);
+    assert!(!list.arg(folder.join("open.toml")).exits(0).out.contains("get_book"));
     assert_eq!(files(&folder).remove("mcpgen.lock.json"), lock);
 }

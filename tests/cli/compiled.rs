@@ -110,3 +110,32 @@ fn the_binary_has_its_own_name_and_ignores_a_strangers_settings() {
     assert_eq!(listed.out.lines().count(), 2);
     assert_has(&listed.err, &["mcpgen.toml is not read"]);
 }
+
+#[test]
+fn the_binary_compares_itself_with_a_live_deployment_through_mcpgen() {
+    let description = fs::read_to_string(fixture("library.yaml")).unwrap();
+    let backend = Backend::start(move |request| match request.target.as_str() {
+        "/same.yaml" => Reply::json(&description),
+        _ => Reply::json(description.replace("Get a book", "Fetch a book")),
+    });
+    let diff = |file: &str, path: &Path| {
+        let mut diff = binary(&["diff", "--url", &format!("{}/{file}", backend.url)]);
+        diff.env("PATH", path);
+        diff
+    };
+    let with_mcpgen = Path::new(env!("CARGO_BIN_EXE_mcpgen")).parent().unwrap();
+    assert_eq!(diff("same.yaml", with_mcpgen).exits(0).out, "No changes.\n");
+    assert_has(&diff("new.yaml", with_mcpgen).exits(1).out, &["get_book", "Fetch a book"]);
+    diff("new.yaml", with_mcpgen).arg("--breaking").exits(0);
+    assert_has(&diff("same.yaml", &CRATE).exits(2).err, &["`mcpgen`", "PATH"]);
+}
+
+#[test]
+fn the_installed_entry_starts_the_binary() {
+    let mut install = mcpgen(&["install", "cursor", "--print"]);
+    install.current_dir(&*CRATE).env("CARGO_TARGET_DIR", builds());
+    let settings: Value = serde_json::from_str(&install.exits(0).out).unwrap();
+    let entry = &settings["mcpServers"]["library"];
+    assert!(Path::new(entry["command"].as_str().unwrap()).starts_with(builds()));
+    assert_eq!(crate::install::start(entry).hello["serverInfo"]["name"], "library");
+}

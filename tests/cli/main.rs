@@ -3,10 +3,15 @@
 
 mod bad_input;
 mod build_script;
+mod check;
 mod compiled;
 mod curation;
 mod docs;
+mod drift;
+mod filters;
+mod install;
 mod limits;
+mod overlays;
 mod pull;
 mod search;
 mod serve;

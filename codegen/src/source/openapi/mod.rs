@@ -111,7 +111,8 @@ fn names(
     let mut names = naming.assign(&unnamed);
     prefer_chosen(&mut names, extensions, naming.max_length());
     let taken: HashSet<&String> = names.iter().collect();
-    for ((route, unnamed), name) in routes.iter().zip(&unnamed).zip(&names) {
+    let named = routes.iter().zip(&unnamed).zip(&names).zip(extensions);
+    for (((route, unnamed), name), _) in named.filter(|(_, extension)| !extension.is_excluded()) {
         let natural = unnamed.natural_name();
         let message = if natural != *name && taken.contains(&natural) {
             format!("another operation is called `{natural}`, so this one has another name")
