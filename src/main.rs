@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use mcpgen_host::internal::{
     Action, ApprovalsArgs, CallArgs, CheckArgs, Failure, JournalArgs, ListArgs, RecordFlags,
-    Records, ServerFlags, exit_code, print, run,
+    Records, ServerFlags, TokenArgs, create_token, exit_code, print, run,
 };
 use mcpgen_runtime::{Api, Server};
 
@@ -62,6 +62,15 @@ enum Command {
         journal: Box<JournalArgs>,
         #[command(flatten)]
         flags: RecordFlags,
+    },
+    /// Create a bearer token for callers over HTTP
+    #[command(after_help = "Example:\n  mcpgen token alice --role write --expires 90d")]
+    Token {
+        #[command(flatten)]
+        token: TokenArgs,
+        /// The file to add its hash to, in place of mcpgen.toml
+        #[arg(long, env = "MCPGEN_CONFIG", value_name = "FILE")]
+        config: Option<PathBuf>,
     },
     /// Add this server to a client's settings
     #[command(
@@ -119,6 +128,7 @@ fn main() -> ExitCode {
     exit_code(match Command::parse() {
         Command::Pull(arguments) => pull::pull(&arguments),
         Command::Generate { dir } => pull::generate(&dir),
+        Command::Token { token, config } => create_token(&token, config.as_deref()),
         Command::Approvals { approvals, flags } => flags.run(Records::Approvals(approvals)),
         Command::Journal { journal, flags } => flags.run(Records::Journal(journal)),
         Command::Diff(arguments) => diff::run(&arguments),

@@ -3,7 +3,9 @@
 //! The file format is stable. These Rust types are shared by mcpgen's own crates and are not.
 
 mod backend;
+mod callers;
 mod error;
+mod http;
 mod limits;
 mod server;
 mod source;
@@ -20,7 +22,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 pub use crate::backend::{Auth, Backend};
+pub use crate::callers::{BearerToken, Callers, Issuer, Role};
 pub use crate::error::ConfigError;
+pub use crate::http::{Http, Telemetry};
 pub use crate::limits::{Limits, Rate};
 pub use crate::server::{LogLevel, Policy, Server, ToolMode};
 pub use crate::source::{Source, SourceKind};
@@ -52,6 +56,12 @@ pub struct Config {
     pub tools: Tools,
     /// How many calls may run, and how fast they may come.
     pub limits: Limits,
+    /// Serving over Streamable HTTP.
+    pub http: Http,
+    /// Who may call over HTTP, and what.
+    pub auth: Callers,
+    /// Metrics and traces.
+    pub telemetry: Telemetry,
     /// Where records are kept.
     pub state: State,
     /// How a person is asked.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use mcpgen_config::{LogLevel, Source, ToolMode, parse_duration};
+use mcpgen_config::{Config, ConfigError, LogLevel, Source, ToolMode, parse_duration};
 use mcpgen_runtime::internal::Selector;
 
 /// Each flag beats its variable, which beats `mcpgen.toml`.
@@ -50,6 +50,23 @@ pub struct ServerFlags {
     #[arg(long, env = "MCPGEN_STATE", value_name = "URL", hide_env_values = true, global = true)]
     pub state: Option<String>,
 
+    /// Serve Streamable HTTP at /mcp on this address or port, in place of standard input
+    #[arg(long, env = "MCPGEN_HTTP", value_name = "ADDR", global = true)]
+    pub http: Option<String>,
+
+    /// Let other machines call over HTTP without a token
+    #[arg(
+        long,
+        env = "MCPGEN_ALLOW_ANONYMOUS",
+        value_name = "BOOL",
+        value_parser = parse_switch,
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "true",
+        global = true
+    )]
+    pub allow_anonymous: Option<bool>,
+
     /// What to log on standard error: off, error, warn, info or debug
     #[arg(long, env = "MCPGEN_LOG", value_name = "LEVEL", global = true)]
     pub log: Option<LogLevel>,
@@ -82,6 +99,17 @@ pub struct FilterFlags {
         global = true
     )]
     pub exclude: Vec<Selector>,
+}
+
+impl ServerFlags {
+    /// Where MCP is served, unless that is on standard input. An empty flag turns the file's off.
+    pub(crate) fn http_address(&self, config: &Config) -> Result<Option<String>, ConfigError> {
+        let address = match &self.http {
+            Some(address) => Some(address.clone()),
+            None => config.optional(&config.http.listen)?,
+        };
+        Ok(address.filter(|address| !address.is_empty()))
+    }
 }
 
 impl FilterFlags {

@@ -18,25 +18,36 @@
 //! ```
 
 mod approvals;
+#[cfg(feature = "http")]
+mod auth;
 mod commands;
 mod failure;
 mod flags;
+#[cfg_attr(not(feature = "http"), path = "http/absent.rs")]
+mod http;
 mod journal;
 mod log;
+#[cfg(any(feature = "http", feature = "otlp"))]
+mod outbound;
 mod oversight;
 mod program;
 mod settings;
 mod state;
 mod state_folder;
+mod telemetry;
 mod terminal;
 mod works;
 
+#[cfg(feature = "http")]
+pub use crate::http::Endpoint;
 pub use crate::program::Host;
 
 /// What the `mcpgen` command shares with generated binaries. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::approvals::command::ApprovalsArgs;
+    #[cfg(feature = "http")]
+    pub use crate::commands::token::{TokenArgs, create_token};
     pub use crate::commands::{Action, CallArgs, ListArgs, RecordFlags, Records, run};
     pub use crate::commands::{CheckArgs, Client, DiffFlags};
     pub use crate::failure::{Failure, exit_code};

@@ -43,6 +43,9 @@ enum Command {
     Records(Records),
     /// Say how the live backend differs from what is built in; needs mcpgen on the PATH
     Diff(commands::diff::DiffArgs),
+    /// Create a bearer token for callers over HTTP
+    #[cfg(feature = "http")]
+    Token(commands::token::TokenArgs),
 }
 
 impl Host {
@@ -68,14 +71,19 @@ impl Host {
     }
 
     fn start(self, Arguments { command, flags }: Arguments) -> Result<(), Failure> {
-        let (config, notices) = match &flags.config {
-            Some(path) => (Config::load(path)?, Vec::new()),
-            None => own_config(self.built_in)?,
+        let load = || match &flags.config {
+            Some(path) => Ok((Config::load(path)?, Vec::new())),
+            None => own_config(self.built_in),
         };
         match command.unwrap_or(Command::Server(Action::Serve)) {
-            Command::Server(action) => commands::run(action, self.server, &flags, &config, notices),
-            Command::Diff(arguments) => commands::diff::run(&arguments, &self.server, &config),
-            Command::Records(records) => records.run(flags.state.as_deref(), &config),
+            Command::Server(action) => {
+                let (config, notices) = load()?;
+                commands::run(action, self.server, &flags, &config, notices)
+            }
+            Command::Diff(arguments) => commands::diff::run(&arguments, &self.server, &load()?.0),
+            Command::Records(records) => records.run(flags.state.as_deref(), &load()?.0),
+            #[cfg(feature = "http")]
+            Command::Token(token) => commands::token::create_token(&token, flags.config.as_deref()),
         }
     }
 }

@@ -55,6 +55,10 @@ impl State {
         values.retain(|held| !held.is::<T>());
         values.push(Arc::new(value));
     }
+
+    pub(crate) fn get<T: 'static>(&self) -> Option<&T> {
+        self.0.iter().find_map(|held| held.downcast_ref())
+    }
 }
 
 impl Context {
@@ -65,7 +69,7 @@ impl Context {
 
     /// The value of this type that was given to [`ServerBuilder::state`](crate::ServerBuilder::state).
     pub fn state<T: Send + Sync + 'static>(&self) -> Result<&T> {
-        self.state.0.iter().find_map(|held| held.downcast_ref()).ok_or_else(|| {
+        self.state.get().ok_or_else(|| {
             let name = type_name::<T>();
             Error::internal(format!(
                 "The server holds no `{name}`; give it one with `.state(...)`."

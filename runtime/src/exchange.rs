@@ -6,12 +6,15 @@ use serde_json::{Map, Value};
 
 use crate::Context;
 use crate::backend::Timing;
+use crate::mcp::trace::Span;
 use crate::tool::BoxFuture;
 
 #[derive(Default)]
 pub(crate) struct Exchange {
     /// The W3C trace headers to pass on.
     pub trace: Vec<(&'static str, String)>,
+    /// Present if the request is recorded in a trace.
+    pub span: Option<Span>,
     pub timing: Timing,
     pub request_meta: Map<String, Value>,
     pub result_meta: Mutex<Map<String, Value>>,

@@ -75,6 +75,9 @@ pub mod internal {
     pub use crate::backend::crypto;
     pub use crate::caller::Grant;
     pub use crate::exchange::Confirmation;
+    #[cfg(feature = "http")]
+    pub use crate::mcp::http::{Events, Posted, Reply};
+    pub use crate::mcp::trace::{Span, Traced};
     pub use crate::paging::Paging;
     pub use crate::poll::{Polled, poll};
     pub use crate::server::limits::{Limits, Rate};

@@ -6,6 +6,8 @@ pub(crate) mod diff;
 mod list;
 mod records;
 mod serve;
+#[cfg(feature = "http")]
+pub(crate) mod token;
 
 use clap::Subcommand;
 use mcpgen_config::{Config, LogLevel};
@@ -18,7 +20,9 @@ pub use self::list::ListArgs;
 pub use self::records::{RecordFlags, Records};
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
+use crate::http::Additions;
 use crate::state::State;
+use crate::telemetry::Telemetry;
 use crate::{log, oversight, settings};
 
 /// A command that needs a server.
@@ -68,6 +72,7 @@ async fn start(
     let mut state = State::new(flags.state.as_deref(), config);
     let (server, upkeep) = oversight::set_up(server, &mut state, config)?;
 
+    let (server, telemetry) = Telemetry::attach(server, config)?;
     let server = server.build()?;
     if !matches!(action, Action::List(_)) {
         state.check().await?;
@@ -84,7 +89,7 @@ async fn start(
     }
     let notifier = upkeep.filter(|_| matches!(action, Action::Call(_)));
     let outcome = match action {
-        Action::Serve => serve::run(&server).await,
+        Action::Serve => serve::run(&server, flags, config, telemetry, Additions::default()).await,
         Action::List(arguments) => list::run(&server, &arguments),
         Action::Call(arguments) => call::run(&server, &arguments).await,
         Action::Check(arguments) => check::run(&server, &arguments, config, &probes).await,

@@ -1,25 +1,19 @@
 //! Answers a client's requests from a [`Server`].
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-    MetaObject, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
-    ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
-use serde_json::json;
-use tokio::sync::watch;
-use tokio::time::Instant;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::results::{Structure, to_result};
-use super::user::user;
-use crate::exchange::Exchange;
-use crate::progress::{Progress, Report};
-use crate::server::delivery::Audience;
-use crate::server::pipeline;
-use crate::{Caller, Context, Listing, Server};
+use super::call::{Circumstances, is_modern};
+use super::trace::Trace;
+use super::user::Era;
+use crate::{Caller, Listing, Server};
 
 /// Some clients read only the first page, so a page is as long as their 10 MiB limit allows.
 const TOOLS_PER_PAGE: usize = 1500;
@@ -31,7 +25,6 @@ const LIST_TTL_MS: u64 = 60_000;
 pub(super) struct Handler {
     pub server: Server,
     pub caller: Caller,
-    pub structure: Structure,
 }
 
 impl ServerHandler for Handler {
@@ -53,7 +46,7 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let cursor = request.and_then(|request| request.cursor);
         let skip = (cursor.map_or(Ok(0), |cursor| cursor.parse::<u32>()))
@@ -63,44 +56,27 @@ impl ServerHandler for Handler {
         result.next_cursor = has_more.then(|| (skip as usize + TOOLS_PER_PAGE).to_string());
         result.ttl_ms = Some(LIST_TTL_MS);
         result.cache_scope = Some(CacheScope::Private);
+        if let Era::Modern = era(&context) {
+            self.sign(result.meta.get_or_insert_default());
+        }
         Ok(result)
     }
 
     async fn call_tool(
         &self,
-        mut request: CallToolRequestParams,
-        mut context: RequestContext<RoleServer>,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (server, started) = (&self.server, Instant::now());
-        let Some(entry) = server.tool(&request.name) else {
-            let error = server.unknown(&request.name, &self.caller);
-            return Err(ErrorData::invalid_params(error.to_string(), None));
+        let circumstances = Circumstances {
+            era: era(&context),
+            progress_token: context.meta.get_progress_token(),
+            trace: Trace::in_meta(&context.meta),
+            meta: context.meta,
+            cancellation: context.ct,
         };
-        let token = context.meta.get_progress_token();
-        let (user, pending) =
-            server.may_ask().then(|| user(&mut request, &context)).flatten().unzip();
-        let trace = trace_headers(&context);
-        let request_meta = std::mem::take(&mut context.meta.0.0);
-        let exchange = Exchange { trace, request_meta, user, ..Exchange::default() };
-        let mut cx = server.context_of(self.caller.clone(), context.ct, exchange);
-
-        let arguments = request.arguments.unwrap_or_default();
-        let reports = token.map(|token| {
-            let (progress, reports) = Progress::channel();
-            cx.progress = progress;
-            (reports, token)
-        });
-        let call = Box::pin(pipeline::run(server, &entry, arguments, &cx, Audience::MODEL));
-        let outcome = match reports {
-            Some((reports, token)) => with_progress(call, reports, &token, &context.peer).await,
-            None => call.await,
-        };
-        if let (Err(_), Some(question)) = (&outcome, pending.as_deref().and_then(|it| it.get())) {
-            return Ok(question.clone().into());
-        }
-        let mut result = to_result(outcome, entry.output_shape(), self.structure);
-        result.meta = Some(result_meta(&cx, started));
-        Ok(result.into())
+        let peer = &context.peer;
+        let notify = |report| async move { peer.notify_progress(report).await.is_ok() };
+        self.call(request, circumstances, notify).await
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
@@ -128,53 +104,11 @@ impl ServerHandler for Handler {
     }
 }
 
-fn result_meta(cx: &Context, started: Instant) -> MetaObject {
-    let Exchange { timing, result_meta, .. } = &*cx.exchange;
-    let mut meta = std::mem::take(&mut *result_meta.lock().unwrap_or_else(PoisonError::into_inner));
-    let [total, backend] =
-        [started.elapsed(), timing.backend()].map(|time| time.as_micros() as f64 / 1000.0);
-    let timing = json!({"total_ms": total, "backend_ms": backend, "retries": timing.retries()});
-    meta.insert("mcpgen/timing".to_owned(), timing);
-    MetaObject(meta)
-}
-
-/// Sends reports while the call runs, and the last one before its result.
-async fn with_progress<T>(
-    mut call: impl Future<Output = T> + Unpin,
-    mut reports: watch::Receiver<Option<Report>>,
-    token: &ProgressToken,
-    peer: &Peer<RoleServer>,
-) -> T {
-    let (finished, has_finished) = tokio::sync::oneshot::channel();
-    let run = async {
-        let outcome = (&mut call).await;
-        let _ = finished.send(());
-        outcome
-    };
-    let relay = async {
-        let mut has_finished = has_finished;
-        loop {
-            tokio::select! {
-                biased;
-                Ok(()) = reports.changed() => {}
-                _ = &mut has_finished => break,
-            }
-            let Some(report) = reports.borrow_and_update().clone() else { continue };
-            let mut notification = ProgressNotificationParam::new(token.clone(), report.done);
-            (notification.total, notification.message) = (report.total, report.message);
-            if peer.notify_progress(notification).await.is_err() {
-                break;
-            }
-        }
-    };
-    tokio::join!(run, relay).0
-}
-
-fn trace_headers(context: &RequestContext<RoleServer>) -> Vec<(&'static str, String)> {
-    [("traceparent", context.meta.get_traceparent()), ("tracestate", context.meta.get_tracestate())]
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?.to_owned())))
-        .collect()
+fn era(context: &RequestContext<RoleServer>) -> Era {
+    match context.protocol_version() {
+        Some(version) if is_modern(version.as_str()) => Era::Modern,
+        _ => Era::Legacy(Some(context.peer.clone())),
+    }
 }
 
 fn to_tool(listing: Listing) -> Tool {

@@ -9,19 +9,9 @@ use crate::output::{NOTES_KEY, Payload, Piece};
 use crate::schema::OutputShape;
 use crate::{Content, Error, Output, Result};
 
-/// How `structuredContent` is produced. It always holds the JSON of the first text block.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Structure {
-    /// It is left empty, and the transport copies the text in: no tree is built, and numbers keep
-    /// their digits.
-    Spliced,
-}
-
-pub(super) fn to_result(
-    outcome: Result<Output>,
-    shape: Option<&OutputShape>,
-    structure: Structure,
-) -> CallToolResult {
+/// `structuredContent` is always the JSON of the first text block, so it is left empty here, and
+/// copied in when the message is [encoded](super::wire::encode).
+pub(super) fn to_result(outcome: Result<Output>, shape: Option<&OutputShape>) -> CallToolResult {
     let mut output = match outcome {
         Ok(output) => output,
         Err(error) => return failure(&error),
@@ -43,13 +33,11 @@ pub(super) fn to_result(
     let pieces = pieces.into_iter().chain(attachments).map(to_block);
     let blocks = object.map(ContentBlock::text).into_iter().chain(pieces);
     let mut result = CallToolResult::success(blocks.collect());
-    result.structured_content = structured.then(|| match structure {
-        Structure::Spliced => Map::new().into(),
-    });
+    result.structured_content = structured.then(|| Map::new().into());
     result
 }
 
-/// Whether this `structuredContent` is [to be spliced](Structure::Spliced).
+/// Whether this `structuredContent` is still to be copied in.
 pub(super) fn is_placeholder(structured: &Value) -> bool {
     structured.as_object().is_some_and(Map::is_empty)
 }

@@ -6,8 +6,8 @@ use std::pin::Pin;
 use std::task::{self, Poll};
 
 use rmcp::model::{
-    CallToolResult, ClientJsonRpcMessage, ClientNotification, ClientRequest, ContentBlock,
-    JsonRpcMessage, RequestId, ServerJsonRpcMessage, ServerResult,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
+    ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
-use super::results::{Structure, is_placeholder};
+use super::wire::encode;
 use crate::{Caller, Server};
 
 impl Server {
@@ -50,11 +50,7 @@ impl Server {
             unanswered: HashSet::new(),
         };
         let serve = async {
-            let handler = Handler {
-                server: self.clone(),
-                caller: Caller::default(),
-                structure: Structure::Spliced,
-            };
+            let handler = Handler { server: self.clone(), caller: Caller::default() };
             match handler.serve(transport).await {
                 Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -126,7 +122,7 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
         if let Some(id) = answered {
             self.unanswered.remove(id);
         }
-        std::future::ready(encode(message).and_then(|line| self.outbox.push(line)))
+        std::future::ready(line(message).and_then(|line| self.outbox.push(line)))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -163,36 +159,11 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
     }
 }
 
-fn encode(mut message: ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
+fn line(message: ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
     let mut line = Vec::new();
-    if let JsonRpcMessage::Response(response) = &mut message
-        && let ServerResult::CallToolResult(result) = &mut response.result
-        && result.structured_content.take_if(|value| is_placeholder(value)).is_some()
-    {
-        splice(&mut line, &response.id, result)?;
-    } else {
-        serde_json::to_writer(&mut line, &message)?;
-    }
+    encode(&mut line, message)?;
     line.push(b'\n');
     Ok(line)
-}
-
-/// Writes a result whose `structuredContent` is the JSON in its first text block.
-fn splice(line: &mut Vec<u8>, id: &RequestId, result: &CallToolResult) -> io::Result<()> {
-    let json = match result.content.first() {
-        Some(ContentBlock::Text(block)) => block.text.as_str(),
-        _ => "{}",
-    };
-    line.reserve(json.len() * 9 / 4 + 256);
-    line.extend(br#"{"jsonrpc":"2.0","id":"#);
-    serde_json::to_writer(&mut *line, id)?;
-    line.extend(br#","result":"#);
-    serde_json::to_writer(&mut *line, result)?;
-    line.pop();
-    line.extend(br#","structuredContent":"#);
-    line.extend(json.as_bytes());
-    line.extend(b"}}");
-    Ok(())
 }
 
 /// Queues whole lines, so that rmcp's own error replies never land inside one of ours.

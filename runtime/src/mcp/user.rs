@@ -4,9 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
     CallToolRequestParams, ClientResult, ElicitRequest, InputRequest, InputRequiredResult,
-    ProtocolVersion, ServerRequest,
+    RequestMetaObject, ServerRequest,
 };
-use rmcp::service::RequestContext;
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 
@@ -18,18 +17,29 @@ const REQUEST_KEY: &str = "confirm";
 /// The question that a modern client is to be sent in place of the result.
 pub(super) type Pending = Arc<OnceLock<InputRequiredResult>>;
 
+/// How a client is asked.
+pub(super) enum Era {
+    /// By a request of our own, for which there is no way back without a session.
+    Legacy(Option<Peer<RoleServer>>),
+    /// By a result that makes it repeat its request.
+    Modern,
+}
+
 pub(super) fn user(
     request: &mut CallToolRequestParams,
-    context: &RequestContext<RoleServer>,
+    meta: &RequestMetaObject,
+    era: Era,
 ) -> Option<(Box<dyn User>, Pending)> {
-    let capability = context.client_capabilities()?.elicitation?;
+    let capability = match &era {
+        Era::Legacy(peer) => peer.as_ref()?.peer_info()?.capabilities.elicitation.clone()?,
+        Era::Modern => meta.client_capabilities()?.elicitation?,
+    };
     if capability.form.is_none() && capability.url.is_some() {
         return None;
     }
     let pending = Pending::default();
-    let version = context.protocol_version()?;
-    if version.as_str() < ProtocolVersion::V_2026_07_28.as_str() {
-        return Some((Box::new(Legacy(context.peer.clone())), pending));
+    if let Era::Legacy(peer) = era {
+        return Some((Box::new(Legacy(peer?)), pending));
     }
     let answer = request.input_responses.take().and_then(|mut answers| answers.remove(REQUEST_KEY));
     let answered = request.request_state.take().zip(answer);

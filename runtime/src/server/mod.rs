@@ -179,6 +179,10 @@ impl Server {
         self.0.oversight.is_some()
     }
 
+    pub(crate) fn holds<T: 'static>(&self) -> bool {
+        self.0.state.get::<T>().is_some()
+    }
+
     pub(crate) fn registry(&self) -> Arc<Registry> {
         self.0.registry.borrow().clone()
     }

@@ -1,0 +1,67 @@
+use std::collections::BTreeMap;
+
+use mcpgen_catalog::Selector;
+use serde::Deserialize;
+
+use crate::{Seconds, Text};
+
+/// `[auth]`: who may call over HTTP, and what.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Callers {
+    /// Bearer tokens, by the name of their holder.
+    pub tokens: BTreeMap<String, BearerToken>,
+    /// The authorization server whose tokens are accepted.
+    pub oauth: Option<Issuer>,
+    /// What each role or scope allows.
+    pub roles: BTreeMap<String, Role>,
+    /// A header in which callers bring their own backend credential.
+    pub backend_token_header: Option<Text>,
+}
+
+/// `[auth.tokens.NAME]`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BearerToken {
+    /// `sha256:` and the token's hash in hexadecimal.
+    pub hash: Text,
+    /// What its holder may do.
+    pub roles: Vec<Text>,
+    /// When it stops working, in RFC 3339.
+    pub expires: Option<Text>,
+    /// Its holder's backend credential.
+    pub backend_token: Option<Text>,
+}
+
+/// `[auth.oauth]`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Issuer {
+    /// What a token's `iss` must be.
+    pub issuer: Text,
+    /// What a token's `aud` must hold.
+    pub audience: Text,
+    /// Where the keys are, if the issuer's metadata is not to be asked.
+    pub jwks_url: Option<Text>,
+    /// How long fetched keys are used before they are fetched again.
+    pub jwks_refresh: Option<Seconds>,
+    /// The claim that holds roles, in place of `scope` and `scp`.
+    pub roles_claim: Option<Text>,
+    /// Roles that every valid token has.
+    #[serde(default)]
+    pub roles: Vec<Text>,
+    /// Backend credentials, by a token's subject.
+    #[serde(default)]
+    pub backend_tokens: BTreeMap<String, Text>,
+}
+
+/// `[auth.roles.NAME]`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Role {
+    /// The tools that it may use.
+    pub tools: Vec<Selector>,
+    /// Whether those among them that write are included.
+    #[serde(default)]
+    pub write: bool,
+}

@@ -1,0 +1,104 @@
+//! Tokens that the `token` command makes, of which the server knows only the hashes.
+
+use std::collections::HashMap;
+use std::time::SystemTime;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use mcpgen_config::{BearerToken, Config, ConfigError};
+use mcpgen_runtime::{Caller, Server};
+use ring::digest::{SHA256, digest};
+
+use super::{Denial, Roles, backend_token};
+
+pub(super) type Hash = [u8; 32];
+
+/// The prefix lets secret scanners recognise one.
+pub(crate) fn new_token() -> Result<String, getrandom::Error> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random)?;
+    Ok(format!("mcpgen_{}", BASE64_URL_SAFE_NO_PAD.encode(random)))
+}
+
+/// A token has 256 random bits, so a slow or salted hash would add nothing; and since it is hashes
+/// that are compared, the time that takes tells nothing about a token.
+pub(super) fn hash(token: &str) -> Hash {
+    let mut hash = Hash::default();
+    hash.copy_from_slice(digest(&SHA256, token.as_bytes()).as_ref());
+    hash
+}
+
+/// The hash as the file has it.
+pub(crate) fn hash_text(token: &str) -> String {
+    hash(token).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+}
+
+fn parse_hash(text: &str) -> Option<Hash> {
+    let digits = text.strip_prefix("sha256:")?.chars().map(|digit| digit.to_digit(16));
+    let digits: [u32; 64] = digits.collect::<Option<Vec<_>>>()?.try_into().ok()?;
+    Some(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8))
+}
+
+#[derive(Default)]
+pub(super) struct Tokens(HashMap<Hash, Holder>);
+
+struct Holder {
+    caller: Caller,
+    expires: Option<SystemTime>,
+}
+
+impl Tokens {
+    pub(super) fn new(
+        config: &Config,
+        roles: &Roles,
+        server: &Server,
+    ) -> Result<Self, ConfigError> {
+        let mut holders = HashMap::new();
+        for (name, token) in &config.auth.tokens {
+            let hash = parse_hash(&config.text(&token.hash)?).ok_or_else(|| {
+                let message = "expected `sha256:` and 64 hex digits, as the `token` command writes";
+                config.error_at(&token.hash, message)
+            })?;
+            if holders.insert(hash, Holder::new(name, token, config, roles, server)?).is_some() {
+                return Err(config.error_at(&token.hash, "another token has the same hash"));
+            }
+        }
+        Ok(Self(holders))
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn holder_of(&self, hash: &Hash) -> Option<Result<Caller, Denial>> {
+        let Holder { caller, expires } = self.0.get(hash)?;
+        Some(match expires {
+            Some(end) if *end <= SystemTime::now() => {
+                Err(Denial::BadToken("The token has expired."))
+            }
+            _ => Ok(caller.clone()),
+        })
+    }
+}
+
+impl Holder {
+    fn new(
+        name: &str,
+        token: &BearerToken,
+        config: &Config,
+        roles: &Roles,
+        server: &Server,
+    ) -> Result<Self, ConfigError> {
+        let mut caller = (roles
+            .caller(format!("token:{name}"), roles.named(&token.roles, config)?))
+        .ok_or_else(|| config.error_at(&token.hash, "this token needs at least one role"))?;
+        if let Some(own) = &token.backend_token {
+            caller = caller.with_backend_token(backend_token(own, config, server)?);
+        }
+        let expires = token.expires.as_ref().map(|text| {
+            humantime::parse_rfc3339_weak(&config.text(text)?)
+                .map_err(|_| config.error_at(text, "expected a time such as 2030-01-31T00:00:00Z"))
+        });
+        Ok(Self { caller, expires: expires.transpose()? })
+    }
+}

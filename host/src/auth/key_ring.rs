@@ -1,0 +1,136 @@
+//! The issuer's current keys, fetched when they are needed.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use mcpgen_runtime::Caller;
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until};
+use url::Url;
+
+use super::bearer::Hash;
+use super::jwk::Key;
+use crate::outbound;
+
+/// However many tokens name an unknown key, the issuer is asked no more often than this.
+const FETCH_INTERVAL: Duration = Duration::from_secs(1);
+
+/// While the issuer is down, its last keys are trusted for this long past their refresh.
+const GRACE: Duration = Duration::from_secs(6 * 60 * 60);
+
+const MAX_DOCUMENT_BYTES: usize = 1 << 20;
+const MAX_KEYS: usize = 100;
+
+pub(super) struct KeyRing {
+    issuer: String,
+    jwks_url: Option<Url>,
+    refresh: Duration,
+    current: Mutex<Option<Arc<KeySet>>>,
+    /// When the last fetch began. It is held during a fetch.
+    fetching: Arc<tokio::sync::Mutex<Option<Instant>>>,
+}
+
+pub(super) struct KeySet {
+    pub keys: Vec<Key>,
+    /// Tokens that these keys signed, each with its expiry. They are forgotten with the keys.
+    pub verified: Mutex<HashMap<Hash, (Caller, f64)>>,
+    fetched: Instant,
+}
+
+impl KeyRing {
+    pub(super) fn new(issuer: String, jwks_url: Option<Url>, refresh: Duration) -> Arc<Self> {
+        let (current, fetching) = Default::default();
+        Arc::new(Self { issuer, jwks_url, refresh, current, fetching })
+    }
+
+    /// The keys, unless they are due to be fetched again and nobody is doing so.
+    pub(super) fn fresh(&self) -> Option<Arc<KeySet>> {
+        self.held()
+            .filter(|set| set.fetched.elapsed() < self.refresh || self.fetching.try_lock().is_err())
+    }
+
+    /// The keys after an attempt to fetch them that began no earlier than this call.
+    pub(super) async fn refreshed(self: &Arc<Self>) -> Option<Arc<KeySet>> {
+        let asked = Instant::now();
+        let mut began = self.fetching.clone().lock_owned().await;
+        if began.is_none_or(|began| began < asked) {
+            let ring = self.clone();
+            // A task of its own, so that a client that leaves does not abort it for the others.
+            let fetch = tokio::spawn(async move {
+                sleep_until(began.map_or(asked, |began| began + FETCH_INTERVAL)).await;
+                *began = Some(Instant::now());
+                match ring.fetch().await {
+                    Ok(keys) => ring.replace(keys),
+                    Err(fault) => tracing::warn!("cannot fetch the issuer's keys: {fault}"),
+                }
+            });
+            let _ = fetch.await;
+        }
+        self.held()
+    }
+
+    fn held(&self) -> Option<Arc<KeySet>> {
+        let current = self.current.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        current.filter(|set| set.fetched.elapsed() < self.refresh + GRACE)
+    }
+
+    fn replace(&self, keys: Vec<Key>) {
+        let set = KeySet { keys, verified: Mutex::default(), fetched: Instant::now() };
+        *self.current.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(set));
+    }
+
+    async fn fetch(&self) -> Result<Vec<Key>, String> {
+        let url = match &self.jwks_url {
+            Some(url) => url.clone(),
+            None => self.discover().await?,
+        };
+        let document = get(url).await?;
+        let listed = document["keys"].as_array().ok_or("the document has no `keys`")?;
+        let keys: Vec<_> = listed.iter().filter_map(Key::parse).collect();
+        if keys.len() > MAX_KEYS {
+            return Err(format!("there are more than {MAX_KEYS}"));
+        } else if keys.is_empty() {
+            tracing::warn!("the issuer has no RSA, P-256, P-384 or Ed25519 key for signatures");
+        }
+        Ok(keys)
+    }
+
+    /// Asks the issuer's metadata, by OpenID Connect and then by RFC 8414.
+    async fn discover(&self) -> Result<Url, String> {
+        let issuer = Url::parse(&self.issuer).map_err(|cause| cause.to_string())?;
+        let path = issuer.path().trim_end_matches('/');
+        let at = |path: String| {
+            let mut url = issuer.clone();
+            url.set_path(&path);
+            get(url)
+        };
+        let metadata = match at(format!("{path}/.well-known/openid-configuration")).await {
+            Ok(metadata) => metadata,
+            Err(_) => at(format!("/.well-known/oauth-authorization-server{path}")).await?,
+        };
+        if metadata["issuer"] != self.issuer {
+            return Err(format!(
+                "the issuer calls itself {}; set `issuer` to that",
+                metadata["issuer"]
+            ));
+        }
+        let url = metadata["jwks_uri"].as_str().and_then(outbound::private_url);
+        url.ok_or_else(|| "its metadata has no https `jwks_uri`; set `jwks_url`".to_owned())
+    }
+}
+
+async fn get(url: Url) -> Result<Value, String> {
+    let client = outbound::client(&url)?;
+    let response = client.get(url.clone()).send().await.map_err(outbound::fault)?;
+    let mut response = response.error_for_status().map_err(outbound::fault)?;
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(outbound::fault)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_DOCUMENT_BYTES {
+            return Err(format!("{url} is over {} MiB", MAX_DOCUMENT_BYTES >> 20));
+        }
+    }
+    serde_json::from_str(&mcpgen_config::decode_text(body))
+        .map_err(|cause| format!("{url} answers {} and not JSON: {cause}", response.status()))
+}

@@ -1,0 +1,97 @@
+//! `token`.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use clap::Args;
+use mcpgen_config::{CONFIG_FILE, Config, parse_duration};
+use serde_json::json;
+
+use crate::auth::{Roles, hash_text, new_token};
+use crate::failure::Failure;
+use crate::terminal::{print, printable};
+
+/// The arguments of `token`.
+#[derive(Debug, Args)]
+pub struct TokenArgs {
+    /// Who will hold it, as logs and the journal will name them
+    #[arg(value_parser = parse_name)]
+    name: String,
+
+    /// What it may do: read, write, metrics, or a role under [auth.roles]
+    #[arg(long = "role", value_name = "ROLE", value_delimiter = ',', default_value = "read")]
+    roles: Vec<String>,
+
+    /// How long it is valid, such as 90d [default: for ever]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    expires: Option<Duration>,
+}
+
+/// Prints a new token, and adds its hash to `file` or to the working folder's `mcpgen.toml`.
+pub fn create_token(arguments: &TokenArgs, file: Option<&Path>) -> Result<(), Failure> {
+    let (name, file) = (&arguments.name, file.unwrap_or(Path::new(CONFIG_FILE)));
+    let config = if file.exists() { Config::load(file)? } else { Config::default() };
+    let roles = Roles::new(&config)?;
+    arguments.roles.iter().try_for_each(|role| roles.check(role)).map_err(Failure::usage)?;
+    if config.auth.tokens.contains_key(name) {
+        return Err(Failure::usage(format!(
+            "{name} has a token already; to replace it, first delete it from {}",
+            file.display()
+        )));
+    }
+
+    let token = new_token().map_err(|cause| Failure::failed(format!("no randomness: {cause}")))?;
+    append(file, &table(arguments, &token))?;
+    let note = format!(
+        "The token's hash is now in {}; a server reads that when it starts. \
+         The token itself is shown only this once.",
+        file.display()
+    );
+    let _ = writeln!(std::io::stderr(), "{}", printable(&note));
+    print(&token)
+}
+
+fn table(TokenArgs { name, roles, expires }: &TokenArgs, token: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    let key = if is_bare { name.clone() } else { json!(name).to_string() };
+    let (hash, roles) = (hash_text(token), json!(roles));
+    let mut table = format!("[auth.tokens.{key}]\nhash = \"{hash}\"\nroles = {roles}\n");
+    if let Some(lifetime) = expires {
+        let end = humantime::format_rfc3339_seconds(SystemTime::now() + *lifetime);
+        table += &format!("expires = \"{end}\"\n");
+    }
+    table
+}
+
+/// Leaves what the file holds as it is, and the whole file if the result would not be read.
+fn append(file: &Path, table: &str) -> Result<(), Failure> {
+    let failed = |cause| Failure::failed(format!("cannot write {}: {cause}", file.display()));
+    let before = if file.exists() { std::fs::read(file).map_err(failed)? } else { Vec::new() };
+    let gap = match before.last() {
+        None => "",
+        Some(b'\n') => "\n",
+        Some(_) => "\n\n",
+    };
+    let line_end = if before.ends_with(b"\r\n") { "\r\n" } else { "\n" };
+    let addition = format!("{gap}{table}").replace('\n', line_end);
+    let after = String::from_utf8([&before, addition.as_bytes()].concat()).ok();
+    if after.is_none_or(|after| Config::parse(after, file).is_err()) {
+        return Err(Failure::failed(format!(
+            "cannot add to {}; save it as UTF-8, with tokens as [auth.tokens.NAME] tables",
+            file.display()
+        )));
+    }
+    let mut file = OpenOptions::new().create(true).append(true).open(file).map_err(failed)?;
+    file.write_all(addition.as_bytes()).map_err(|cause| {
+        let _ = file.set_len(before.len() as u64);
+        failed(cause)
+    })
+}
+
+fn parse_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.@+".contains(c));
+    let is_valid = is_plain && (1..=128).contains(&name.len());
+    is_valid.then(|| name.to_owned()).ok_or("expected up to 128 letters, digits and _-.@+")
+}
