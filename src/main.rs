@@ -11,10 +11,10 @@ mod summary;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use mcpgen_host::internal::{
     Action, ApprovalsArgs, CallArgs, CheckArgs, Failure, JournalArgs, ListArgs, RecordFlags,
-    Records, ServerFlags, TokenArgs, create_token, exit_code, print, run,
+    Records, ServerFlags, TokenArgs, create_token, exit_code, print, run, with_examples,
 };
 use mcpgen_runtime::{Api, Server};
 
@@ -48,7 +48,6 @@ enum Command {
     #[command(flatten)]
     Server(ServerCommand),
     /// List, allow or deny the calls that wait for a person
-    #[command(after_help = "Example:\n  mcpgen approvals allow k7m2x9qd")]
     Approvals {
         #[command(flatten)]
         approvals: ApprovalsArgs,
@@ -56,7 +55,6 @@ enum Command {
         flags: RecordFlags,
     },
     /// Print, follow or prune the record of calls
-    #[command(after_help = "Example:\n  mcpgen journal --since 2h --outcome unknown")]
     Journal {
         #[command(flatten)]
         journal: Box<JournalArgs>,
@@ -64,7 +62,6 @@ enum Command {
         flags: RecordFlags,
     },
     /// Create a bearer token for callers over HTTP
-    #[command(after_help = "Example:\n  mcpgen token alice --role write --expires 90d")]
     Token {
         #[command(flatten)]
         token: TokenArgs,
@@ -125,7 +122,8 @@ struct Served {
 }
 
 fn main() -> ExitCode {
-    exit_code(match Command::parse() {
+    let matches = with_examples(Command::command()).get_matches();
+    exit_code(match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
         Command::Pull(arguments) => pull::pull(&arguments),
         Command::Generate { dir } => pull::generate(&dir),
         Command::Token { token, config } => create_token(&token, config.as_deref()),

@@ -21,6 +21,7 @@ mod approvals;
 #[cfg(feature = "http")]
 mod auth;
 mod commands;
+mod examples;
 mod failure;
 mod flags;
 #[cfg_attr(not(feature = "http"), path = "http/absent.rs")]
@@ -48,8 +49,10 @@ pub mod internal {
     pub use crate::approvals::command::ApprovalsArgs;
     #[cfg(feature = "http")]
     pub use crate::commands::token::{TokenArgs, create_token};
-    pub use crate::commands::{Action, CallArgs, ListArgs, RecordFlags, Records, run};
-    pub use crate::commands::{CheckArgs, Client, DiffFlags};
+    pub use crate::commands::{
+        Action, CallArgs, CheckArgs, Client, DiffFlags, ListArgs, RecordFlags, Records, run,
+    };
+    pub use crate::examples::with_examples;
     pub use crate::failure::{Failure, exit_code};
     pub use crate::flags::{FilterFlags, ServerFlags};
     pub use crate::journal::command::JournalArgs;

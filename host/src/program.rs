@@ -8,11 +8,12 @@ use mcpgen_config::{CONFIG_FILE, Config, ConfigError, decode_text};
 use mcpgen_runtime::ServerBuilder;
 
 use crate::commands::{self, Action, Records};
+use crate::examples::with_examples;
 use crate::failure::{Failure, exit_code};
 use crate::flags::ServerFlags;
 
 /// Runs a server as a program, with the commands `serve` (the default), `list`, `call`,
-/// `approvals` and `journal`.
+/// `check`, `diff`, `approvals` and `journal`.
 #[derive(Debug)]
 #[must_use]
 pub struct Host {
@@ -64,7 +65,8 @@ impl Host {
     /// Runs the command that the process was given. It starts its own async runtime.
     pub fn run(self) -> ExitCode {
         let (name, version) = self.server.identity();
-        let mut command = Arguments::command().name(name.to_owned()).version(version.to_owned());
+        let command = Arguments::command().name(name.to_owned()).version(version.to_owned());
+        let mut command = with_examples(command);
         let arguments = Arguments::from_arg_matches(&command.get_matches_mut())
             .unwrap_or_else(|error| error.format(&mut command).exit());
         exit_code(self.start(arguments))

@@ -139,3 +139,8 @@ fn the_installed_entry_starts_the_binary() {
     assert!(Path::new(entry["command"].as_str().unwrap()).starts_with(builds()));
     assert_eq!(crate::install::start(entry).hello["serverInfo"]["name"], "library");
 }
+
+#[test]
+fn every_command_of_the_binary_has_an_example() {
+    assert!(crate::help::assert_examples("library", binary, &[]) > 8);
+}

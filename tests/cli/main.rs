@@ -9,6 +9,7 @@ mod curation;
 mod docs;
 mod drift;
 mod filters;
+mod help;
 mod install;
 mod limits;
 mod overlays;
