@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use mcpgen_catalog::{Catalog, LOCK_FILE};
 use mcpgen_codegen::Filter;
 use mcpgen_codegen::configured::read_lock;
-use mcpgen_codegen::source::{Origin, Pulled};
+use mcpgen_codegen::source::{Origin, Pulled, may_hold_secret};
 use mcpgen_config::{CONFIG_FILE, Config};
 use mcpgen_host::internal::{Failure, FilterFlags, print, printable};
 
@@ -81,6 +81,14 @@ pub(crate) fn pull(arguments: &PullArgs) -> Result<(), Failure> {
     if only_for_new && !written.is_new {
         eprintln!(
             "note: Cargo.toml is yours, so its name, paths and build script stay as they are"
+        );
+    }
+    if written.is_new
+        && matches!(arguments.source.origin(), Some(Origin::Url(url)) if may_hold_secret(&url))
+    {
+        eprintln!(
+            "note: {CONFIG_FILE} has the address without the parts that may be secret; \
+             if a later pull needs them, add them to `url` as ${{VARIABLE}}"
         );
     }
     arguments.note_unsaved_flags(project.folder());

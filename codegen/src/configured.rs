@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpgen_catalog::{Catalog, LOCK_FILE};
-use mcpgen_config::{Config, ConfigError, Text, decode_text};
+use mcpgen_config::{Auth, Config, ConfigError, Text, decode_text};
 
 use crate::source::{Origin, Pull};
 
@@ -58,10 +59,35 @@ fn add_credentials(pull: &mut Pull, config: &Config) -> Result<(), ConfigError> 
     } else {
         // Most descriptions are public, so a backend credential that is not set is no fault here.
         pull.headers = headers(&backend.headers, config).flatten().collect();
+        pull.headers.extend(backend.auth.as_ref().and_then(|auth| as_header(auth, config)));
         backend_token.or_else(|| config.optional(&backend.token).ok().flatten())
     };
     pull.token = token.filter(|token| !token.trim().is_empty());
     Ok(())
+}
+
+/// A fixed credential, as the runtime would present it. A pull runs no command and no OAuth grant.
+fn as_header(auth: &Auth, config: &Config) -> Option<(String, String)> {
+    let text = |key: &Option<Text>| config.optional(key).ok();
+    let (scheme, secret) = match (text(&auth.token)?, text(&auth.username)?) {
+        (Some(token), _) => ("Bearer", token),
+        (None, user) => {
+            let pair = format!("{}:{}", user?, text(&auth.password)?.unwrap_or_default());
+            ("Basic", BASE64_STANDARD.encode(pair))
+        }
+    };
+    let header = text(&auth.header)?.unwrap_or_else(|| "Authorization".to_owned());
+    let cookie = text(&auth.cookie)?;
+    let is_bare = cookie.is_some() || !header.eq_ignore_ascii_case("authorization");
+    let value = match text(&auth.prefix)? {
+        Some(prefix) => format!("{prefix} {secret}").trim_start().to_owned(),
+        None if is_bare || secret.contains(' ') => secret,
+        None => format!("{scheme} {secret}"),
+    };
+    match cookie {
+        Some(name) => Some(("Cookie".to_owned(), format!("{name}={value}"))),
+        None => auth.query.is_none().then_some((header, value)),
+    }
 }
 
 fn headers(

@@ -93,3 +93,38 @@ fn a_deployment_is_found_from_its_root_and_no_credential_is_written() {
     let manifest = &written["vendor/mcpgen/runtime/Cargo.toml"];
     assert!(!manifest.contains("workspace") && !manifest.contains("links"), "{manifest}");
 }
+
+#[test]
+fn a_description_is_fetched_with_the_credential_that_calls_use() {
+    let description = fs::read_to_string(fixture("library.yaml")).unwrap();
+    for (auth, header, value) in [
+        ("token = 'k3y'", "authorization", "Bearer k3y"),
+        ("token = 'k3y', prefix = 'token'", "authorization", "token k3y"),
+        ("token = 'k3y', header = 'X-Key'", "x-key", "k3y"),
+        ("token = 'k3y', cookie = 'sid'", "cookie", "sid=k3y"),
+        ("username = 'u', password = 'secret'", "authorization", "Basic dTpzZWNyZXQ="),
+    ] {
+        let description = description.clone();
+        let backend = Backend::start(move |_| Reply::json(&description));
+        let folder = tempdir().unwrap();
+        let url = &backend.url;
+        let config = format!(
+            "source.url = '{url}/api.json'\nbackend.base_url = '{url}'\nbackend.auth = {{ {auth} }}"
+        );
+        fs::write(folder.path().join("mcpgen.toml"), config).unwrap();
+        mcpgen(&["call", "list_books"]).current_dir(&folder).exits(0);
+        let sent: Vec<_> = backend.take().iter().map(|it| it.headers[header].clone()).collect();
+        assert_eq!(sent, [value, value]);
+    }
+}
+
+#[test]
+fn a_part_of_the_address_that_is_not_saved_is_noted() {
+    let description = fs::read_to_string(fixture("library.yaml")).unwrap();
+    let backend = Backend::start(move |_| Reply::json(&description));
+    let folder = tempdir().unwrap();
+    let url = format!("{}/api.json?key=hunter2", backend.url);
+    let printed = mcpgen(&["pull", "--url", &url]).current_dir(&folder).exits(0);
+    assert_has(&printed.err, &["without the parts that may be secret"]);
+    assert!(!files(folder.path()).values().any(|text| text.contains("hunter2")));
+}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::definitions::name_in;
 use super::parts::{Conjunction, Role, Union, constrains};
-use super::types::allows_null;
+use super::types::{allows_null, declares_null};
 use super::{MAX_INLINE_DEPTH, Normalizer, Object, Position, VISIT_BYTES, each, reference};
 use crate::source::site::{Site, SiteId};
 
@@ -174,6 +174,9 @@ impl<'d> Normalizer<'_, 'd> {
         if !self.admit(alternative.site) {
             return Object::new();
         }
+        if only_allows_null(alternative.site) {
+            return Object::from_iter([("type".to_owned(), "null".into())]);
+        }
         let own = self.flatten(&[alternative.site]);
         let untold = choice.discriminator.filter(|property| !self.fixes(&own, property));
         let adds = |site: Site| constrains(site) && !own.visited.contains(&site.id());
@@ -243,6 +246,11 @@ impl<'d> Normalizer<'_, 'd> {
         values.is_some_and(|values| values.iter().filter(|value| !value.is_null()).count() == 1)
             || schema.unions.iter().any(|union| !self.is_settled(schema, union))
     }
+}
+
+/// OpenAPI 3.0 has no null type, so generators write `{nullable: true}` for that alternative.
+fn only_allows_null(site: Site<'_>) -> bool {
+    declares_null(site) && site.members().all(|(keyword, _)| keyword.ends_with("nullable"))
 }
 
 fn discriminator(site: Site<'_>) -> Option<&str> {

@@ -8,6 +8,7 @@ fn each_spelling_has_one_normal_form() {
     let cases: &[(&str, &str, &[&str])] = &[
         ("{type: string, nullable: true}", "{type: [string, 'null']}", &[]),
         ("{type: string, x-nullable: true, enum: [a]}", "{type: [string, 'null'], enum: [a, null]}", &[]),
+        ("{anyOf: [{type: string}, {nullable: true}]}", "{anyOf: [{type: string}, {type: 'null'}]}", &[]),
         ("{const: 2.0}", "{type: integer, enum: [2]}", &[]),
         ("{type: string, enum: [no, 2031-04-05]}", "{type: string, enum: ['no', '2031-04-05']}", &[]),
         ("{type: string, enum: [1.10, 007]}", "{type: string, enum: ['1.10', '007']}", &[]),
