@@ -114,7 +114,8 @@ impl Server {
         entry.ok_or_else(|| self.unknown(&name, caller))
     }
 
-    /// The catalog's entry comes first, so that whatever the rules say of it holds on this route.
+    /// The catalog's entry comes first, so that whatever the rules say of it holds on this route,
+    /// and a hand-written tool that replaces it is not passed by.
     fn live(&self, operation: Operation) -> Option<Arc<Entry>> {
         let registry = self.registry();
         let route = operation.binding.route();
@@ -123,7 +124,8 @@ impl Server {
                 .operation()
                 .is_some_and(|it| it.binding.route() == route && it.effect == operation.effect)
         };
-        let known = registry.operations().find(is_same).cloned();
+        let is_own = |entry: &&Arc<Entry>| entry.remote().is_some_and(|it| it.mount.is_none());
+        let known = registry.all().filter(is_own).find(is_same).cloned();
         known.or_else(|| {
             let (name, remote) = (operation.name.clone(), registry.main()?.clone());
             Some(self.0.curation.entry(name, Action::Operation { remote, operation, typed: None }))

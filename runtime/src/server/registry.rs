@@ -70,10 +70,6 @@ impl Registry {
         self.operations.get(name)
     }
 
-    pub(super) fn operations(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.operations.values()
-    }
-
     pub(super) fn remotes(&self) -> &[Arc<Remote>] {
         &self.remotes
     }
