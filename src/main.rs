@@ -1,6 +1,7 @@
 //! The `mcpgen` command.
 
 mod diff;
+mod drop_in;
 mod install;
 mod overlay;
 mod project;

@@ -7,7 +7,9 @@ use mcpgen_catalog::Catalog;
 use mcpgen_codegen::configured::{self, read_lock};
 use mcpgen_codegen::source::Origin;
 use mcpgen_config::{CONFIG_FILE, Config, SourceKind};
-use mcpgen_host::internal::Failure;
+use mcpgen_host::internal::{Failure, LunoraVariables};
+
+use crate::drop_in;
 
 /// Logs are not the place for all of them; `pull` lists the rest.
 const MAX_LOGGED_WARNINGS: usize = 10;
@@ -23,7 +25,7 @@ pub(crate) struct SourceFlags {
     spec: Option<PathBuf>,
     /// What the source is, when detection is not enough: openapi, lunora, convex or openrpc
     #[arg(long)]
-    pub kind: Option<SourceKind>,
+    kind: Option<SourceKind>,
     /// Edit the description with this OpenAPI Overlay, after those in mcpgen.toml
     #[arg(long = "overlay", value_name = "FILE")]
     pub overlays: Vec<PathBuf>,
@@ -88,7 +90,7 @@ impl SourceFlags {
         let mut notices = Vec::new();
         let config = match config_flag {
             Some(path) => Config::load(path)?,
-            None if self.is_in_working_folder() => {
+            None if self.lunora().is_none() && self.is_in_working_folder() => {
                 Config::in_folder(Path::new(""))?.unwrap_or_default()
             }
             None => {
@@ -107,18 +109,28 @@ impl SourceFlags {
     /// For serving. Without a source flag a lock comes first, since it is what was reviewed.
     pub(crate) fn open(&self, config_flag: Option<&Path>) -> Result<Opened, Failure> {
         let (config, mut notices) = self.config(config_flag)?;
+        let lunora = self.lunora();
         if self.origin().is_none()
             && self.overlays.is_empty()
+            && (lunora.is_none() || config_flag.is_some())
             && let Some(catalog) = read_lock(config.folder()).map_err(Failure::usage)?
         {
             return Ok(Opened { catalog, is_locked: true, config, notices });
         }
-        let pulled = self.pull(&config)?.run().map_err(Failure::failed)?;
+        let pulled = match lunora.filter(|_| matches!(configured::origin(&config), Ok(None))) {
+            Some(variables) => drop_in::pull(&variables, &config, &mut notices)?,
+            None => self.pull(&config)?.run().map_err(Failure::failed)?,
+        };
         notices.extend(pulled.warnings.iter().take(MAX_LOGGED_WARNINGS).map(ToString::to_string));
         if let more @ 1.. = pulled.warnings.len().saturating_sub(MAX_LOGGED_WARNINGS) {
             notices.push(format!("{more} more warnings; `mcpgen pull --verbose` lists them"));
         }
         Ok(Opened { catalog: pulled.catalog, is_locked: false, config, notices })
+    }
+
+    /// `LUNORA_URL` counts as a source flag, where there is no other.
+    fn lunora(&self) -> Option<LunoraVariables> {
+        LunoraVariables::read().filter(|_| self.origin().is_none())
     }
 
     /// Clients start servers inside whatever project is open. Its file could send the credential

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use mcpgen_catalog::{Catalog, Change, Effect};
+use mcpgen_catalog::{Binding, Catalog, Change, Effect};
 use mcpgen_codegen::Warning;
 use mcpgen_host::internal::{Failure, print};
 
@@ -11,6 +11,8 @@ use crate::diff;
 use crate::project::Written;
 
 const MAX_WARNINGS: usize = 20;
+const RPC_EFFECTS: &str = "OpenRPC does not say which methods only read, so each is a write until \
+    mcpgen.toml marks it, by name or pattern: [tools.\"get_*\"] effect = \"read\".";
 
 pub(crate) struct Summary<'a> {
     pub catalog: &'a Catalog,
@@ -31,6 +33,9 @@ impl Summary<'_> {
         lines
             .extend((!self.changes.is_empty()).then(|| diff::in_words(self.changes, self.verbose)));
         lines.push(self.tools());
+        if self.catalog.operations.iter().any(|it| matches!(it.binding, Binding::JsonRpc(_))) {
+            lines.push(RPC_EFFECTS.to_owned());
+        }
         let Written { typed_fields: typed, described_fields: described, .. } = *self.written;
         if let Some(permille) = (typed * 1000).checked_div(described) {
             let share = permille as f64 / 10.0;

@@ -6,10 +6,14 @@
 //! The file format is stable. These Rust types are shared by mcpgen's own crates and are not.
 
 mod diff;
+mod function;
 mod http;
 mod lock;
+pub mod lunora;
+pub mod names;
 mod operation;
 mod retain;
+mod rpc;
 mod schema;
 mod security;
 mod selector;
@@ -19,9 +23,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use crate::diff::{Change, ChangeKind};
+pub use crate::function::{FunctionBinding, FunctionKind, Scalar, is_deploy_key};
 pub use crate::http::{Body, BodyFormat, Field, HttpBinding, Location, Parameter, Style};
 pub use crate::lock::{FORMAT_VERSION, LOCK_FILE, LockError};
 pub use crate::operation::{Binding, Effect, Operation};
+pub use crate::rpc::{RpcBinding, RpcParameter, Structure};
 pub use crate::schema::Schema;
 pub use crate::security::{KeyLocation, Requirement, SecurityScheme};
 pub use crate::selector::{Selector, Subject};

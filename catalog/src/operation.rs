@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{HttpBinding, Parameter, Schema, is_default};
+use crate::{FunctionBinding, HttpBinding, Parameter, RpcBinding, Schema, is_default};
 
 /// One function of the backend, which becomes one tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -64,6 +64,12 @@ impl Effect {
 pub enum Binding {
     /// A route from an OpenAPI or Swagger description.
     Http(HttpBinding),
+    /// A function of a Lunora deployment.
+    Lunora(FunctionBinding),
+    /// A function of a Convex deployment.
+    Convex(FunctionBinding),
+    /// A method from an OpenRPC document.
+    JsonRpc(RpcBinding),
 }
 
 impl Binding {
@@ -80,12 +86,17 @@ impl Binding {
     pub fn route(&self) -> (&str, &str) {
         match self {
             Self::Http(http) => (&http.method, &http.path),
+            Self::Lunora(function) | Self::Convex(function) => ("", &function.path),
+            Self::JsonRpc(rpc) => ("", &rpc.method),
         }
     }
 
     /// The server that the operation names for itself.
     pub fn base_url(&self) -> Option<&str> {
-        self.http()?.base_url.as_deref()
+        match self {
+            Self::JsonRpc(rpc) => rpc.base_url.as_deref(),
+            _ => self.http()?.base_url.as_deref(),
+        }
     }
 
     /// Whether the backend may accept a call and finish it later.
@@ -93,9 +104,11 @@ impl Binding {
         self.http().is_some_and(|http| http.accepted)
     }
 
-    pub(crate) fn http(&self) -> Option<&HttpBinding> {
+    /// The route, if it is one.
+    pub fn http(&self) -> Option<&HttpBinding> {
         match self {
             Self::Http(http) => Some(http),
+            _ => None,
         }
     }
 

@@ -36,6 +36,11 @@ impl Schema {
         serde_json::from_str(self.0.get())
     }
 
+    /// Its JSON, with white space or without.
+    pub fn text(&self) -> &str {
+        self.0.get()
+    }
+
     /// The length of its text, in bytes.
     pub fn size(&self) -> usize {
         self.0.get().len()

@@ -7,6 +7,7 @@ mod callers;
 mod error;
 mod http;
 mod limits;
+mod lunora;
 mod server;
 mod source;
 mod state;
@@ -26,6 +27,7 @@ pub use crate::callers::{BearerToken, Callers, Issuer, Role};
 pub use crate::error::ConfigError;
 pub use crate::http::{Http, Telemetry};
 pub use crate::limits::{Limits, Rate};
+pub use crate::lunora::{Agent, Lunora};
 pub use crate::server::{LogLevel, Policy, Server, ToolMode};
 pub use crate::source::{Source, SourceKind};
 pub use crate::state::{Approvals, Journal, State, Webhook, Works};
@@ -62,6 +64,8 @@ pub struct Config {
     pub auth: Callers,
     /// Metrics and traces.
     pub telemetry: Telemetry,
+    /// The generic tools and the agents of a Lunora deployment.
+    pub lunora: Lunora,
     /// Where records are kept.
     pub state: State,
     /// How a person is asked.

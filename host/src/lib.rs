@@ -21,6 +21,7 @@ mod approvals;
 #[cfg(feature = "http")]
 mod auth;
 mod commands;
+mod deployment;
 mod examples;
 mod failure;
 mod flags;
@@ -52,6 +53,7 @@ pub mod internal {
     pub use crate::commands::{
         Action, CallArgs, CheckArgs, Client, DiffFlags, ListArgs, RecordFlags, Records, run,
     };
+    pub use crate::deployment::LunoraVariables;
     pub use crate::examples::with_examples;
     pub use crate::failure::{Failure, exit_code};
     pub use crate::flags::{FilterFlags, ServerFlags};

@@ -33,7 +33,8 @@ impl Api {
         self.catalog.as_ref().map_err(SetupError::clone)
     }
 
-    pub(crate) fn is_locked(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_locked(&self) -> bool {
         self.is_locked
     }
 

@@ -154,6 +154,12 @@ impl Error {
         error
     }
 
+    /// The same failure, under another code and in other words.
+    pub(crate) fn reworded(mut self, code: ErrorCode, message: String) -> Self {
+        (self.0.code, self.0.message) = (code, message);
+        self
+    }
+
     /// Adds a sentence to the message.
     pub(crate) fn with_advice(mut self, advice: &str) -> Self {
         self.0.message.extend([" ", advice]);

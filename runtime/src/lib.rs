@@ -33,6 +33,7 @@ mod backend;
 mod call;
 mod caller;
 mod context;
+mod deployment;
 mod error;
 mod exchange;
 #[doc(hidden)]
@@ -74,6 +75,7 @@ pub mod internal {
 
     pub use crate::backend::crypto;
     pub use crate::caller::Grant;
+    pub use crate::deployment::{Agent, agent_tools, convex_tables_tool, lunora_tools};
     pub use crate::exchange::Confirmation;
     #[cfg(feature = "http")]
     pub use crate::mcp::http::{Events, Posted, Reply};

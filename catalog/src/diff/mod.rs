@@ -181,6 +181,11 @@ fn of_binding(old: &Binding, new: &Binding) -> Option<Change> {
     {
         return change(true, &format!("`{}` is sent in another way", moved.argument()));
     }
+    if let (Binding::JsonRpc(old), Binding::JsonRpc(new)) = (old, new)
+        && new.extends(old)
+    {
+        return None;
+    }
     let (Some(old), Some(new)) = (old.http(), new.http()) else {
         return change(true, "is called in another way").filter(|_| old != new);
     };

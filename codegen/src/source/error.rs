@@ -45,10 +45,19 @@ pub(super) enum Problem {
     )]
     WebPage,
     #[error(
-        "not an API description: it has no `openapi` or `swagger` key at its top; \
-         give an OpenAPI 3 or Swagger 2 document"
+        "not an API description: it has no `openapi`, `swagger`, `openrpc` or `functions` key at its \
+         top; give an OpenAPI, Swagger or OpenRPC document, or a Lunora or Convex function list"
     )]
     NotADescription,
+    #[error("not a description of the kind `{0}`; correct the kind, or leave it out")]
+    NotOfKind(&'static str),
+    #[error("the reply is malformed, or not from {0}; check the URL and the kind")]
+    NotFrom(&'static str),
+    /// The backend is known by its answer, and will not describe itself.
+    #[error("{0}")]
+    Refused(&'static str),
+    #[error("OpenRPC {0} is not supported; give a document of version 1")]
+    RpcVersion(String),
     #[error("version {0} is not supported; convert it to Swagger 2.0 or OpenAPI 3.0 to 3.2")]
     Version(String),
     #[error("{0}")]

@@ -9,8 +9,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpgen_config::decode_text;
 use percent_encoding::percent_decode_str;
 use reqwest::blocking::{Client, Response};
-use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION,
+};
 use reqwest::{Certificate, Identity, StatusCode, redirect};
+use serde_json::Value;
 use url::Url;
 
 use super::error::{Problem, PullError};
@@ -19,7 +22,7 @@ use super::{Origin, Pull};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a whole reply. Frameworks build their description on the first request, in seconds.
-const TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 10;
 /// The query parameters that choose among descriptions. Any other may be a secret.
 const PUBLIC_QUERY: [&str; 9] =
@@ -29,6 +32,19 @@ pub(super) struct Page {
     /// After redirects.
     pub(super) url: Url,
     pub(super) text: String,
+}
+
+/// How a page is asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Question<'a> {
+    /// Makes it a POST.
+    pub(super) body: Option<&'a Value>,
+    /// The word that goes before the token.
+    pub(super) scheme: &'static str,
+}
+
+impl Question<'_> {
+    pub(super) const GET: Self = Self { body: None, scheme: "Bearer" };
 }
 
 pub(super) struct Fetcher<'a> {
@@ -54,36 +70,54 @@ impl<'a> Fetcher<'a> {
     }
 
     pub(super) fn get(&self, url: &Url, limit: usize) -> Result<Page, PullError> {
-        self.follow(url.clone(), limit).map_err(|problem| problem.at(without_secrets(url)))
+        let page =
+            self.follow(url.clone(), Question::GET).and_then(|response| match response.status() {
+                status if status.is_success() => read(response, limit),
+                status => Err(Problem::Status(status)),
+            });
+        page.map_err(|problem| problem.at(without_secrets(url)))
     }
 
-    fn follow(&self, mut url: Url, limit: usize) -> Result<Page, Problem> {
+    /// Reads the reply whatever its status, since a backend is also known by how it refuses.
+    pub(super) fn ask(
+        &self,
+        url: &Url,
+        question: Question,
+        limit: usize,
+    ) -> Result<(StatusCode, Page), PullError> {
+        let response = self.follow(url.clone(), question);
+        let answer = response.and_then(|response| Ok((response.status(), read(response, limit)?)));
+        answer.map_err(|problem| problem.at(without_secrets(url)))
+    }
+
+    fn follow(&self, mut url: Url, question: Question) -> Result<Response, Problem> {
         for _ in 0..=MAX_REDIRECTS {
             url = without_userinfo(url);
-            let response = self.send_with_credentials(&url)?;
+            let response = self.send_with_credentials(&url, question)?;
             let status = response.status();
             let location = response.headers().get(LOCATION).filter(|_| status.is_redirection());
             url = match location {
                 Some(location) => redirected(&url, location)?,
-                None if status.is_success() => return read(response, url, limit),
-                None => return Err(Problem::Status(status)),
+                None => return Ok(response),
             };
         }
         Err(Problem::Redirect("it redirects more than 10 times"))
     }
 
-    fn send_with_credentials(&self, url: &Url) -> Result<Response, Problem> {
+    fn send_with_credentials(&self, url: &Url, question: Question) -> Result<Response, Problem> {
         let Some(home) = self.home.as_ref().filter(|home| is_same_site(home, url)) else {
-            return self.send(url, HeaderMap::new());
+            return self.send(url, question, HeaderMap::new());
         };
         let token = self.pull.token.as_deref().map(str::trim).filter(|token| !token.is_empty());
-        let first = userinfo(home).map(|pair| basic(&pair)).or_else(|| token.map(bearer));
+        let first = userinfo(home)
+            .map(|pair| basic(&pair))
+            .or_else(|| token.map(|token| with_scheme(question.scheme, token)));
         let retry = token.filter(|token| token.contains(':')).map(basic);
         let mut sent = if self.used_basic() { retry.clone().or(first) } else { first };
-        let mut response = self.send(url, self.headers(sent.as_deref())?)?;
+        let mut response = self.send(url, question, self.headers(sent.as_deref())?)?;
         if response.status() == StatusCode::UNAUTHORIZED && retry.is_some() && retry != sent {
             sent = retry;
-            response = self.send(url, self.headers(sent.as_deref())?)?;
+            response = self.send(url, question, self.headers(sent.as_deref())?)?;
         }
         if response.status().is_success() && sent.is_some_and(|sent| sent.starts_with("Basic ")) {
             self.used_basic.set(true);
@@ -108,7 +142,7 @@ impl<'a> Fetcher<'a> {
         Ok(headers)
     }
 
-    fn send(&self, url: &Url, headers: HeaderMap) -> Result<Response, Problem> {
+    fn send(&self, url: &Url, question: Question, headers: HeaderMap) -> Result<Response, Problem> {
         let client = match self.client.get() {
             Some(client) => client,
             None => {
@@ -116,7 +150,14 @@ impl<'a> Fetcher<'a> {
                 self.client.get_or_init(|| client)
             }
         };
-        let request = client.get(url.clone()).timeout(TIMEOUT);
+        let request = match question.body {
+            Some(body) => client
+                .post(url.clone())
+                .header(CONTENT_TYPE, "application/json")
+                .body(body.to_string()),
+            None => client.get(url.clone()),
+        };
+        let request = request.timeout(self.pull.timeout);
         let request = request.header(ACCEPT, "application/json, application/yaml;q=0.9, */*;q=0.8");
         request.headers(headers).send().map_err(|error| transport_problem(&error.without_url()))
     }
@@ -151,7 +192,8 @@ fn redirected(from: &Url, location: &HeaderValue) -> Result<Url, Problem> {
     }
 }
 
-fn read(response: Response, url: Url, limit: usize) -> Result<Page, Problem> {
+fn read(response: Response, limit: usize) -> Result<Page, Problem> {
+    let url = response.url().clone();
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(Limit::Bytes.into());
     }
@@ -195,11 +237,11 @@ fn basic(pair: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(pair))
 }
 
-fn bearer(token: &str) -> String {
+fn with_scheme(scheme: &str, token: &str) -> String {
     let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     match token.split_once(' ') {
-        Some((scheme, _)) if is_word(scheme) => token.to_owned(),
-        _ => format!("Bearer {token}"),
+        Some((own, _)) if is_word(own) => token.to_owned(),
+        _ => format!("{scheme} {token}"),
     }
 }
 

@@ -5,13 +5,15 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use mcpgen_config::decode_text;
+use mcpgen_config::{SourceKind, decode_text};
+use reqwest::StatusCode;
+use serde_json::Value;
 use url::Url;
 
 use super::error::{Problem, PullError};
-use super::fetch::{Fetcher, Page, without_secrets};
+use super::fetch::{Fetcher, Page, Question, without_secrets};
 use super::limits::{Budget, Limit};
-use super::parse::parse;
+use super::parse::{Parsed, parse};
 use super::site::Document;
 use super::{Origin, Pull, discover};
 
@@ -20,6 +22,30 @@ pub(super) struct Loader<'a> {
     fetcher: Fetcher<'a>,
     budget: Budget,
     files: RefCell<Vec<PathBuf>>,
+}
+
+/// What a backend said when it was asked to describe itself.
+pub(super) struct Answer {
+    pub(super) status: StatusCode,
+    /// Null, if the reply is not JSON.
+    pub(super) document: Document,
+}
+
+/// The outcome of taking a URL for one kind of backend.
+pub(super) enum Probed {
+    Found(Document),
+    /// Why not, should nothing else be found.
+    Missed(PullError),
+}
+
+impl Answer {
+    pub(super) fn not_from(self, backend: &'static str) -> Probed {
+        let problem = match self.status {
+            status if status.is_success() => Problem::NotFrom(backend),
+            status => Problem::Status(status),
+        };
+        Probed::Missed(problem.at(self.document.name))
+    }
 }
 
 impl<'a> Loader<'a> {
@@ -64,6 +90,32 @@ impl<'a> Loader<'a> {
     pub(super) fn fetch(&self, url: &Url) -> Result<Page, PullError> {
         self.pull.step(&format!("Fetching {}", without_secrets(url)));
         self.fetcher.get(url, self.budget.bytes.left())
+    }
+
+    /// Asks at a route under a backend's URL, or with no route at the URL itself.
+    pub(super) fn ask(
+        &self,
+        backend: &Url,
+        route: &str,
+        question: Question,
+    ) -> Result<Answer, PullError> {
+        let mut url = backend.clone();
+        if !route.is_empty() {
+            url.set_path(&format!("{}/{route}", backend.path().trim_end_matches('/')));
+        }
+        let name = without_secrets(&url);
+        self.pull.step(&format!("Asking {name}"));
+        let (status, page) = self.fetcher.ask(&url, question, self.budget.bytes.left())?;
+        let parsed = match parse(&page.text, &self.budget) {
+            Ok(parsed) => parsed,
+            Err(limit @ Problem::Limit(_)) => return Err(limit.at(name)),
+            Err(_) => Parsed { value: Value::Null, repeated_keys: Vec::new() },
+        };
+        Ok(Answer { status, document: Document::new(parsed, name, Some(page.url)) })
+    }
+
+    pub(super) fn stated_kind(&self) -> Option<SourceKind> {
+        self.pull.kind
     }
 
     pub(super) fn parse_page(&self, page: &Page) -> Result<Document, PullError> {

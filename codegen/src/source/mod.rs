@@ -3,14 +3,18 @@
 //! This level finds and parses documents. Each kind of description is a folder that lowers them,
 //! with the shared help of `documents`, `schema` and `names`.
 
+mod convex;
 mod discover;
 mod documents;
 mod error;
 mod fetch;
+mod functions;
+mod kind;
 mod limits;
 mod load;
-mod names;
+mod lunora;
 mod openapi;
+mod openrpc;
 mod overlay;
 mod parse;
 mod schema;
@@ -19,14 +23,15 @@ mod site;
 mod tests;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use mcpgen_catalog::{Catalog, SecurityScheme};
+use mcpgen_catalog::{Catalog, SecurityScheme, names};
 use mcpgen_config::SourceKind;
 use serde_json::Value;
 
 use self::documents::{Documents, Shelf};
-use self::error::Problem;
 pub use self::error::PullError;
+use self::kind::Kind;
 use self::load::Loader;
 use self::names::Naming;
 use self::site::Document;
@@ -57,6 +62,8 @@ pub struct Pull {
     pub identity_pem: Option<Vec<u8>>,
     /// Whether references may be fetched from other origins.
     pub allow_remote_refs: bool,
+    /// For each reply, as a whole.
+    pub timeout: Duration,
     /// The longest tool name, between 16 and 64.
     pub max_name_length: usize,
     /// Overlay files, which edit the description in this order.
@@ -93,6 +100,7 @@ impl Pull {
             ca_pem: None,
             identity_pem: None,
             allow_remote_refs: false,
+            timeout: fetch::TIMEOUT,
             max_name_length: names::MAX_LENGTH,
             overlays: Vec::new(),
             previous: None,
@@ -145,30 +153,11 @@ pub fn may_hold_secret(text: &str) -> bool {
     url.is_some_and(|url| fetch::without_secrets(&url) != url.as_str())
 }
 
-/// The kinds of document that can be lowered.
-enum Kind {
-    Lock,
-    OpenApi,
-}
-
-impl Kind {
-    fn of(document: &Value) -> Option<Self> {
-        if document.get("mcpgen_lock").is_some() {
-            Some(Self::Lock)
-        } else {
-            openapi::recognizes(document).then_some(Self::OpenApi)
-        }
-    }
-}
-
 fn lower(root: Document, loader: Option<&Loader>, naming: &Naming) -> Result<Pulled, PullError> {
     let shelf = Shelf::new();
     let documents = Documents::new(&shelf, &root, loader);
-    let catalog = match Kind::of(&root.value) {
-        Some(Kind::Lock) => Catalog::from_lock(&root.value.to_string()).map_err(Problem::Lock),
-        Some(Kind::OpenApi) => openapi::lower(&documents, naming),
-        None => Err(Problem::NotADescription),
-    };
+    let kind = Kind::of(&root.value, loader.and_then(Loader::stated_kind));
+    let catalog = kind.and_then(|kind| kind.lower(&documents, naming));
     let warnings = documents.finish()?;
     let catalog = catalog.map_err(|problem| problem.at(&root.name))?;
     Ok(Pulled { catalog, warnings, files: Vec::new(), url: None })

@@ -6,6 +6,7 @@ use std::ptr;
 use serde_json::Value;
 use url::Url;
 
+use super::fetch::without_userinfo;
 use super::parse::Parsed;
 
 pub(super) struct Document {
@@ -16,13 +17,20 @@ pub(super) struct Document {
     pub(super) url: Option<Url>,
     /// Flaws in how it was found or written.
     pub(super) remarks: Vec<String>,
+    /// Whether `url` is the backend itself, which gave this document when asked.
+    pub(super) is_from_backend: bool,
 }
 
 impl Document {
     pub(super) fn new(parsed: Parsed, name: String, url: Option<Url>) -> Self {
         let remark = |key| format!("the key `{key}` stands twice in one object; the last is used");
         let remarks = parsed.repeated_keys.into_iter().map(remark).collect();
-        Self { value: parsed.value, name, url, remarks }
+        Self { value: parsed.value, name, url, remarks, is_from_backend: false }
+    }
+
+    /// The same document, as the answer of the backend at this URL.
+    pub(super) fn found_at(self, backend: &Url) -> Self {
+        Self { url: Some(without_userinfo(backend.clone())), is_from_backend: true, ..self }
     }
 
     pub(super) fn root(&self) -> Site<'_> {

@@ -23,7 +23,7 @@ use crate::flags::ServerFlags;
 use crate::http::Additions;
 use crate::state::State;
 use crate::telemetry::Telemetry;
-use crate::{log, oversight, settings};
+use crate::{deployment, log, oversight, settings};
 
 /// A command that needs a server.
 #[derive(Debug, Subcommand)]
@@ -64,11 +64,12 @@ async fn start(
     server: ServerBuilder,
     flags: &ServerFlags,
     config: &Config,
-    notices: Vec<String>,
+    mut notices: Vec<String>,
 ) -> Result<(), Failure> {
     let probes =
         if matches!(action, Action::Check(_)) { check::probes(&server) } else { Vec::new() };
     let server = settings::apply(server, flags, config)?;
+    let server = deployment::apply(server, flags, config, &mut notices)?;
     let mut state = State::new(flags.state.as_deref(), config);
     let (server, upkeep) = oversight::set_up(server, &mut state, config)?;
 

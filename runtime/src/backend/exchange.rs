@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::client::{Fault, Pool, crypto};
 use super::credentials::Plan;
+use super::functions::lunora;
 use super::redirect::{self, MAX_REDIRECTS};
 use super::reply::{Cut, Reply};
 use super::{Backend, CallScope, Request, failure};
@@ -66,6 +67,9 @@ impl Backend {
     /// Says whether a write has an idempotency key, after adding one if the operator asks for that.
     fn ensure_key(&self, request: &mut Request) -> Result<bool> {
         let is_filled = |key: Option<&HeaderValue>| key.is_some_and(|key| !key.is_empty());
+        if is_filled(request.headers.get(lunora::MUTATION_ID)) {
+            return Ok(true);
+        }
         let Some(name) = &self.idempotency_header else {
             return Ok(is_filled(request.headers.get(IDEMPOTENCY_KEY)));
         };
@@ -77,7 +81,7 @@ impl Backend {
 }
 
 impl Call<'_> {
-    fn is_idempotent(&self) -> bool {
+    pub(super) fn is_idempotent(&self) -> bool {
         self.operation.idempotent || self.operation.effect == Effect::Read
     }
 }
@@ -166,7 +170,7 @@ impl<'a> Exchange<'a> {
                     Some(Duration::ZERO)
                 }
                 Ok(reply) if self.repeatable && is_transient(reply) => {
-                    self.pause(reply.retry_after())
+                    self.pause(reply.retry_after().or_else(|| lunora::asked_pause(reply)))
                 }
                 Err(Fault::Broken(_)) if self.repeatable => self.pause(None),
                 Err(Fault::Unreachable(_)) => self.pause(None),
@@ -275,8 +279,12 @@ fn may_have_acted(attempt: &Result<Reply, Fault>) -> bool {
     }
 }
 
+pub(super) fn random_key() -> Result<HeaderValue> {
+    random_uuid()?.try_into().map_err(Error::internal)
+}
+
 /// A version 4 UUID, which some backends insist on.
-fn random_key() -> Result<HeaderValue> {
+pub(crate) fn random_uuid() -> Result<String> {
     let mut bytes = [0; 16];
     let random = crypto().secure_random;
     random.fill(&mut bytes).map_err(|_| Error::internal("The system gives no random numbers."))?;
@@ -284,5 +292,5 @@ fn random_key() -> Result<HeaderValue> {
     bytes[8] = bytes[8] & 0x3f | 0x80;
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
     let groups = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]];
-    groups.join("-").try_into().map_err(Error::internal)
+    Ok(groups.join("-"))
 }

@@ -7,7 +7,7 @@ use crate::secrets::Secrets;
 use crate::{Error, ErrorCode};
 
 /// The most of a body that `details` holds.
-const DETAILS_BYTES: usize = 8 << 10;
+pub(super) const DETAILS_BYTES: usize = 8 << 10;
 
 /// The most of the backend's own words that the message quotes.
 const QUOTE_BYTES: usize = 300;
@@ -109,7 +109,7 @@ pub(super) fn classify(reply: &Reply) -> (ErrorCode, &'static str) {
     }
 }
 
-fn shorten(text: &str, limit: usize) -> String {
+pub(super) fn shorten(text: &str, limit: usize) -> String {
     match (0..=limit).rfind(|&end| text.is_char_boundary(end)) {
         Some(end) if text.len() > limit => format!("{}… (cut)", &text[..end]),
         _ => text.to_owned(),

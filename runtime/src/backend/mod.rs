@@ -1,6 +1,6 @@
 //! Calls the backend: validated arguments in, an [`Output`] or an [`Error`] out.
 //!
-//! Each kind of binding has a folder that turns arguments into a [`Request`] and a
+//! Each kind of binding has a module that turns arguments into a [`Request`] and a
 //! [`Reply`](reply::Reply) into an output. What lies between is shared: [`Backend::exchange`].
 
 mod client;
@@ -8,6 +8,7 @@ mod credentials;
 mod exchange;
 mod failure;
 mod follow;
+mod functions;
 pub(crate) mod json;
 mod media;
 mod openapi;
@@ -32,6 +33,9 @@ use self::client::Clients;
 pub use self::client::crypto;
 use self::credentials::Credentials;
 pub use self::credentials::{Credential, OAuth};
+pub(crate) use self::exchange::random_uuid;
+pub(crate) use self::functions::internal_function;
+use self::functions::{convex, lunora, rpc};
 use self::openapi::UploadFolder;
 #[cfg(fuzzing)]
 pub use self::openapi::laws::check_encoding;
@@ -39,6 +43,7 @@ pub use self::options::BackendOptions;
 use self::reply::Limits;
 use self::request::Request;
 use crate::progress::Progress;
+use crate::schema::Definitions;
 use crate::secrets::Secrets;
 use crate::{Error, ErrorCode, Output, Result, SetupError};
 
@@ -53,6 +58,8 @@ pub(crate) struct Backend {
     clients: Arc<Clients>,
     credentials: Credentials,
     secrets: Secrets,
+    /// For encoding the arguments of functions; empty for other backends.
+    definitions: Arc<Definitions>,
     uploads: Option<UploadFolder>,
     limits: Limits,
     retries: u32,
@@ -83,6 +90,7 @@ pub(crate) struct Timing {
 impl Backend {
     /// Checks the options. Nothing is loaded or connected before the first call.
     pub(crate) fn new(catalog: &Catalog, mut options: BackendOptions) -> Result<Self, SetupError> {
+        options.settle_token();
         let forced = options.take_base_url()?;
         let base_url_is_forced = forced.is_some();
         let base_url = forced.or_else(|| request::web_url(catalog.base_url.as_deref()?, None));
@@ -98,6 +106,7 @@ impl Backend {
             clients,
             credentials,
             secrets,
+            definitions: functions::definitions(catalog),
             uploads: options.upload_folder.as_deref().map(UploadFolder::new).transpose()?,
             limits: options.limits,
             retries: options.retries,
@@ -149,6 +158,9 @@ impl Backend {
         let call = exchange::Call { operation, scope, secrets };
         match &operation.binding {
             Binding::Http(binding) => openapi::call(self, binding, arguments, call).await,
+            Binding::Lunora(function) => lunora::call(self, function, arguments, call).await,
+            Binding::Convex(function) => convex::call(self, function, arguments, call).await,
+            Binding::JsonRpc(method) => rpc::call(self, method, arguments, call).await,
         }
     }
 
@@ -169,9 +181,7 @@ impl Backend {
     }
 
     fn review(&self, catalog: &Catalog) -> Vec<String> {
-        let lacks_server = |operation: &Operation| match &operation.binding {
-            Binding::Http(binding) => binding.base_url.is_none(),
-        };
+        let lacks_server = |operation: &Operation| operation.binding.base_url().is_none();
         let address = match &self.base_url {
             None => catalog.operations.iter().any(lacks_server).then(|| NO_BASE_URL.to_owned()),
             Some(url) if self.credentials.are_configured() => {

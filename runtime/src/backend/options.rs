@@ -29,6 +29,7 @@ use crate::SetupError;
 pub struct BackendOptions {
     base_url: Option<String>,
     pub(super) token: Option<String>,
+    fallback_token: Option<String>,
     pub(super) headers: Vec<(String, String)>,
     pub(super) credentials: Vec<Credential>,
     pub(super) scheme_credentials: BTreeMap<String, Credential>,
@@ -53,6 +54,13 @@ impl BackendOptions {
     /// bearer token where the description declares none. For Basic, give `user:password`.
     pub fn token(mut self, token: impl Into<String>) -> Self {
         self.token = Some(token.into().trim().to_owned()).filter(|token| !token.is_empty());
+        self
+    }
+
+    /// The token, unless a credential is given in any other way.
+    #[doc(hidden)]
+    pub fn fallback_token(mut self, token: impl Into<String>) -> Self {
+        self.fallback_token = Some(token.into());
         self
     }
 
@@ -129,6 +137,14 @@ impl BackendOptions {
         self
     }
 
+    pub(super) fn settle_token(&mut self) {
+        let has_header =
+            self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        if self.token.is_none() && self.credentials.is_empty() && !has_header {
+            self.token = self.fallback_token.take();
+        }
+    }
+
     /// Parses the base URL. A user and password in it become a credential.
     pub(super) fn take_base_url(&mut self) -> Result<Option<Url>, SetupError> {
         let Some(text) = self.base_url.take() else { return Ok(None) };
@@ -166,6 +182,7 @@ impl Default for BackendOptions {
         Self {
             base_url: None,
             token: None,
+            fallback_token: None,
             headers: Vec::new(),
             credentials: Vec::new(),
             scheme_credentials: BTreeMap::new(),

@@ -1,6 +1,6 @@
 //! Which of an operation's arguments turn its pages.
 
-use mcpgen_catalog::{Binding, Location, Operation};
+use mcpgen_catalog::{Location, Operation};
 use serde_json::{Map, Value};
 
 use super::{Paging, fold};
@@ -90,8 +90,8 @@ impl Plan {
         input: &Document,
         configured: Option<&Paging>,
     ) -> Option<Self> {
-        let Binding::Http(http) = &operation.binding;
-        let parameter = |slot: &Slot| http.parameters.iter().find(|p| p.argument() == slot.path[0]);
+        let parameters = operation.binding.parameters();
+        let parameter = |slot: &Slot| parameters.iter().find(|p| p.argument() == slot.path[0]);
         let mut slots = Vec::new();
         collect(input, input.root(), &[], &mut slots);
         slots.retain(|slot| parameter(slot).is_none_or(|p| p.location != Location::Path));

@@ -14,7 +14,7 @@ mod pins;
 pub(crate) mod pipeline;
 pub(crate) mod policy;
 mod registry;
-mod remote;
+pub(crate) mod remote;
 mod review;
 pub(crate) mod rules;
 mod search;

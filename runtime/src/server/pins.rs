@@ -46,6 +46,19 @@ impl Pins {
     }
 }
 
+impl Entry {
+    /// Whether a pin leads into one of the arguments, and the schema does not say where to.
+    pub(crate) fn has_unreachable_pin(&self) -> bool {
+        let Ok(input) = self.input() else { return true };
+        self.rule().pins.iter().any(|(path, _)| {
+            let spellings = spellings(self, path);
+            let reaches = |path: &[String]| input.without(path).is_some();
+            spellings.iter().any(|path| path.get(..1).is_some_and(reaches))
+                && !spellings.iter().any(|path| reaches(path))
+        })
+    }
+}
+
 /// A parameter is pinned by its name on the wire too, since a clash gives its argument another.
 pub(super) fn spellings(entry: &Entry, path: &[String]) -> Vec<Vec<String>> {
     let parameters = entry.operation().map_or(&[][..], |operation| operation.binding.parameters());

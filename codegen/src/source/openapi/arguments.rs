@@ -81,7 +81,7 @@ fn names(arguments: &[Argument], has_body: bool) -> Vec<String> {
     parameters().map(name).collect()
 }
 
-fn cleaned(name: &str) -> String {
+pub(in crate::source) fn cleaned(name: &str) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
     let kept = name.trim_end_matches(|c| !is_allowed(c)).chars().take(MAX_LENGTH);
     kept.map(|c| if is_allowed(c) { c } else { '_' }).collect()

@@ -3,7 +3,7 @@
 //! The versions are read by the same code, which takes each one's spelling wherever it finds it:
 //! real descriptions mix them.
 
-mod arguments;
+pub(super) mod arguments;
 mod body;
 mod extension;
 mod form;
@@ -12,7 +12,7 @@ mod parameters;
 mod responses;
 mod routes;
 mod security;
-mod servers;
+pub(super) mod servers;
 mod template;
 
 use std::collections::{BTreeMap, HashSet};
@@ -90,7 +90,7 @@ fn siblings(root: Site<'_>) -> Result<Siblings, Problem> {
     }
 }
 
-fn component<'d>(documents: &Documents<'d>, kind: &str) -> Option<Site<'d>> {
+pub(super) fn component<'d>(documents: &Documents<'d>, kind: &str) -> Option<Site<'d>> {
     documents.resolve(documents.resolve(documents.root().get("components")?)?.get(kind)?)
 }
 
@@ -149,7 +149,8 @@ impl<'d> Lowering<'_, 'd> {
         let (parameters, input) =
             arguments::assemble(self.parameters(route, &declared), body.as_ref());
         let (accept, result) = self.responses(route);
-        let (title, description) = title_and_description(self.documents, route);
+        let (title, description) =
+            title_and_description(self.documents, &[route.operation, route.item]);
         let (effect, idempotent) = effect(&route.method);
         let tags = route.operation.list("tags").filter_map(Site::as_text).map(|tag| one_line(&tag));
         let tags: Vec<String> = tags.filter(|tag| !tag.is_empty()).collect();
@@ -192,14 +193,16 @@ fn effect(method: &str) -> (Effect, bool) {
     }
 }
 
-fn title_and_description<'d>(documents: &Documents<'d>, route: &Route<'d>) -> (String, String) {
+/// From the first of the sites that has either.
+pub(super) fn title_and_description<'d>(
+    documents: &Documents<'d>,
+    sites: &[Site<'d>],
+) -> (String, String) {
     let stated = |site| (prose(documents, site, "summary"), prose(documents, site, "description"));
-    let (summary, description) = match stated(route.operation) {
-        (summary, description) if summary.is_empty() && description.is_empty() => {
-            stated(route.item)
-        }
-        own => own,
-    };
+    let has_either =
+        |(summary, description): &(String, String)| !summary.is_empty() || !description.is_empty();
+    let (summary, description) =
+        sites.iter().copied().map(stated).find(has_either).unwrap_or_default();
     if summary.chars().nth(MAX_TITLE_CHARS).is_some() {
         let rest = if description == summary { "" } else { &description };
         return (String::new(), format!("{summary}\n\n{rest}").trim_end().to_owned());
@@ -220,13 +223,13 @@ fn tag_descriptions(
 }
 
 /// A text, which descriptions in many files may keep behind a reference.
-fn prose<'d>(documents: &Documents<'d>, owner: Site<'d>, key: &str) -> String {
+pub(super) fn prose<'d>(documents: &Documents<'d>, owner: Site<'d>, key: &str) -> String {
     let text =
         owner.get(key).and_then(|site| documents.resolve(site)?.as_text()).unwrap_or_default();
     documents.spend(text.len());
     text.trim().replace("\r\n", "\n")
 }
 
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

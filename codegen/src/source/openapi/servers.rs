@@ -9,14 +9,14 @@ use crate::source::site::Site;
 
 const MAX_URL_BYTES: usize = 8192;
 
-pub(super) struct Servers {
+pub(in crate::source) struct Servers {
     /// Where the description was fetched, if it was.
     fetched: Option<Url>,
     base: Option<Url>,
 }
 
 impl Servers {
-    pub(super) fn of(documents: &Documents<'_>) -> Self {
+    pub(in crate::source) fn of(documents: &Documents<'_>) -> Self {
         let root = documents.root();
         let mut servers = Self { fetched: root.document.remote_url().cloned(), base: None };
         servers.base = match root.get("servers").filter(|list| list.items().next().is_some()) {
@@ -26,8 +26,23 @@ impl Servers {
         servers
     }
 
-    pub(super) fn base_url(&self) -> Option<String> {
+    pub(in crate::source) fn base_url(&self) -> Option<String> {
         self.base.as_ref().map(written)
+    }
+
+    pub(in crate::source) fn endpoint(&self) -> Option<String> {
+        self.base.as_ref().map(endpoint)
+    }
+
+    /// The choice among a method's own servers, where that is not the description's.
+    pub(in crate::source) fn endpoint_among(
+        &self,
+        documents: &Documents<'_>,
+        list: Site<'_>,
+    ) -> Option<String> {
+        list.items().next()?;
+        Some(endpoint(&self.choose(documents, list)?))
+            .filter(|own| Some(own) != self.endpoint().as_ref())
     }
 
     /// The operation's own server or its path's, where that is not the description's.
@@ -116,7 +131,8 @@ fn substituted(server: Site<'_>) -> Option<String> {
     while let Some((before, after)) = rest.split_once('{') {
         let (name, after) = after.split_once('}').filter(|_| url.len() < MAX_URL_BYTES)?;
         let variable = server.get("variables")?.get(name)?;
-        url += before;
+        // OpenRPC also writes a variable as `${name}`.
+        url += before.strip_suffix('$').unwrap_or(before);
         url += &variable.text("default").or_else(|| variable.list("enum").next()?.as_text())?;
         rest = after;
     }
@@ -124,6 +140,11 @@ fn substituted(server: Site<'_>) -> Option<String> {
 }
 
 /// Without a query, which may hold a key, and without the slash that every path starts with.
-fn written(url: &Url) -> String {
-    url[..url::Position::AfterPath].trim_end_matches('/').to_owned()
+pub(in crate::source) fn written(url: &Url) -> String {
+    endpoint(url).trim_end_matches('/').to_owned()
+}
+
+/// For a URL that is called as it stands, where a final slash counts.
+pub(in crate::source) fn endpoint(url: &Url) -> String {
+    without_userinfo(url.clone())[..url::Position::AfterPath].to_owned()
 }

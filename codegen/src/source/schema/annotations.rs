@@ -1,5 +1,6 @@
 //! What a schema says to its reader: prose, a default, an example and the direction of a field.
 
+use mcpgen_catalog::lunora;
 use serde_json::{Value, json};
 
 use super::parts::{Part, Role};
@@ -35,6 +36,8 @@ impl<'d> Normalizer<'_, 'd> {
         };
         let title = prose("title", |role| role == Role::Own);
         let description = prose("description", |role| role != Role::Shared);
+        let table = prose("x-lunora-table", |_| true).map(lunora::id_description);
+        let description = description.or(table.as_deref());
         for (keyword, text) in [("title", title), ("description", description)] {
             self.documents.spend(text.map_or(0, str::len));
             schema.extend(text.map(|text| (keyword.into(), text.into())));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mcpgen_catalog::{Binding, Catalog, Effect, Operation};
+use mcpgen_catalog::{Catalog, Effect, Operation};
 use mcpgen_runtime::{ErrorCode, Listing, Server, ServerBuilder};
 use serde_json::json;
 
@@ -54,9 +54,7 @@ fn words(operation: &Operation) -> impl Iterator<Item = String> {
 }
 
 fn needs_credential(operation: &Operation, catalog: &Catalog) -> bool {
-    let own = match &operation.binding {
-        Binding::Http(http) => http.security.as_ref(),
-    };
+    let own = operation.binding.http().and_then(|http| http.security.as_ref());
     let ways = own.or(catalog.security.as_ref());
     ways.is_some_and(|ways| !ways.is_empty() && ways.iter().all(|way| !way.is_empty()))
 }

@@ -21,6 +21,10 @@ impl Place {
         Self::authorization("Bearer", false)
     }
 
+    pub(super) fn deploy_key() -> Self {
+        Self::authorization("Convex", false)
+    }
+
     /// A client certificate has no place in a request.
     pub(super) fn of_scheme(scheme: &SecurityScheme) -> Option<Self> {
         match scheme {
@@ -96,7 +100,7 @@ impl Place {
     fn spell(&self, value: &str) -> String {
         // People paste the whole header value as often as the token alone.
         let has_prefix = value.split_once(' ').is_some_and(|(word, _)| {
-            [self.prefix.as_str(), "bearer", "basic", "token"]
+            [self.prefix.as_str(), "bearer", "basic", "token", "convex"]
                 .iter()
                 .any(|known| word.eq_ignore_ascii_case(known))
         });

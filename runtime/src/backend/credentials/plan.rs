@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use mcpgen_catalog::{Binding, KeyLocation, Operation, Requirement};
+use mcpgen_catalog::{Binding, KeyLocation, Operation, Requirement, is_deploy_key};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderName};
 
 use super::issuer::Issuer;
@@ -12,6 +12,7 @@ use crate::backend::Request;
 use crate::{Error, ErrorCode, Result};
 
 static BEARER: LazyLock<Place> = LazyLock::new(Place::bearer);
+static DEPLOY_KEY: LazyLock<Place> = LazyLock::new(Place::deploy_key);
 
 pub(in crate::backend) struct Plan<'a> {
     credentials: &'a Credentials,
@@ -67,12 +68,13 @@ impl Credentials {
         }
         let token = own_token.or(self.token.as_deref());
         if self.schemes.is_empty() {
-            plan.slots.extend(token.map(|token| Slot::fixed(&BEARER, token)));
+            let is_admin =
+                matches!(operation.binding, Binding::Convex(_)) && token.is_some_and(is_deploy_key);
+            let place = if is_admin { &DEPLOY_KEY } else { &BEARER };
+            plan.slots.extend(token.map(|token| Slot::fixed(place, token)));
             return plan;
         }
-        let stated = match &operation.binding {
-            Binding::Http(binding) => binding.security.as_ref(),
-        };
+        let stated = operation.binding.http().and_then(|http| http.security.as_ref());
         let alternatives = stated.or(self.default.as_ref()).unwrap_or(&self.guessed);
         let choices = alternatives.iter().map(|one| self.choice(one, token, is_callers_own));
         if let Some(best) = choices.min_by_key(|choice| self.cost(choice, token, is_callers_own)) {

@@ -57,7 +57,7 @@ impl<'a> Files<'a> {
         let bytes = match (file["base64"].as_str(), filled("path")) {
             (None | Some(""), Some(path)) => self.load(path, &|why| refusal("path", why))?,
             (Some(text), None) => {
-                decode(text).ok_or_else(|| refusal("base64", "is not valid base64"))?
+                decode_base64(text).ok_or_else(|| refusal("base64", "is not valid base64"))?
             }
             (Some(_), Some(_)) => {
                 return Err(refusal("path", "cannot be given along with `base64`"));
@@ -93,7 +93,7 @@ impl<'a> Files<'a> {
 }
 
 /// Takes base64 as people and models write it: either alphabet, wrapped, unpadded or as a data URL.
-fn decode(text: &str) -> Option<Vec<u8>> {
+pub(in crate::backend) fn decode_base64(text: &str) -> Option<Vec<u8>> {
     let data = text.strip_prefix("data:").and_then(|url| url.split_once(";base64,"));
     let mut digits = data.map_or(text, |(_, data)| data).as_bytes().to_vec();
     digits.retain(|byte| !byte.is_ascii_whitespace());

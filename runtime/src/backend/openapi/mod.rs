@@ -20,7 +20,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use self::file::Files;
-pub(super) use self::file::UploadFolder;
+pub(super) use self::file::{UploadFolder, decode_base64};
 pub(super) use self::output::read;
 use self::style::{Escape, Writer};
 use super::exchange::Call;

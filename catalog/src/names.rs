@@ -2,36 +2,39 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mcpgen_catalog::Catalog;
+use crate::Catalog;
 
-pub(super) const MAX_LENGTH: usize = 64;
+/// The longest name that every client takes.
+pub const MAX_LENGTH: usize = 64;
 /// Leaves room for a word beside a digest.
 const MIN_LENGTH: usize = 16;
 
 /// An operation that needs a name.
-pub(super) struct Unnamed<'a> {
+pub struct Unnamed<'a> {
     /// The backend's own name for it, if it has one.
-    pub(super) id: Option<&'a str>,
-    /// As [`mcpgen_catalog::Binding::address`] gives it.
-    pub(super) address: &'a str,
+    pub id: Option<&'a str>,
+    /// As [`crate::Binding::address`] gives it.
+    pub address: &'a str,
 }
 
 impl Unnamed<'_> {
     /// The name that it gets if nothing is in the way.
-    pub(super) fn natural_name(&self) -> String {
+    pub fn natural_name(&self) -> String {
         let from_id = self.id.map(snake_case).filter(|name| !name.is_empty());
         from_id.unwrap_or_else(|| snake_case(self.address))
     }
 }
 
-pub(super) struct Naming {
+/// Gives operations their names.
+pub struct Naming {
     max_length: usize,
     /// By address.
     previous: HashMap<String, String>,
 }
 
 impl Naming {
-    pub(super) fn new(max_length: usize, previous: Option<&Catalog>) -> Self {
+    /// The names in `previous` are kept.
+    pub fn new(max_length: usize, previous: Option<&Catalog>) -> Self {
         let max_length = max_length.clamp(MIN_LENGTH, MAX_LENGTH);
         let is_usable = |name: &str| {
             (1..=max_length).contains(&name.len())
@@ -45,12 +48,13 @@ impl Naming {
         Self { max_length, previous }
     }
 
-    pub(super) fn max_length(&self) -> usize {
+    /// The longest name that it gives.
+    pub fn max_length(&self) -> usize {
         self.max_length
     }
 
     /// One distinct name for each operation, whatever their order in the description.
-    pub(super) fn assign(&self, operations: &[Unnamed<'_>]) -> Vec<String> {
+    pub fn assign(&self, operations: &[Unnamed<'_>]) -> Vec<String> {
         let natural: Vec<String> = operations.iter().map(Unnamed::natural_name).collect();
         let mut order: Vec<usize> = (0..operations.len()).collect();
         order.sort_by_key(|&index| {
@@ -129,7 +133,7 @@ fn digest(text: &str) -> String {
 }
 
 /// `getHTTPStatus` gives `get_http_status`, and `listURLs` gives `list_urls`.
-pub(super) fn snake_case(text: &str) -> String {
+pub fn snake_case(text: &str) -> String {
     let chars: Vec<char> = text.chars().map(unaccented).collect();
     let is_lower = |index: usize| chars.get(index).is_some_and(char::is_ascii_lowercase);
     let mut name = String::with_capacity(text.len() + 8);
