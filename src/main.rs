@@ -3,6 +3,7 @@
 mod diff;
 mod drop_in;
 mod install;
+mod mcp;
 mod overlay;
 mod project;
 mod pull;
@@ -15,11 +16,11 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use mcpgen_host::internal::{
     Action, ApprovalsArgs, CallArgs, CheckArgs, Failure, JournalArgs, ListArgs, RecordFlags,
-    Records, ServerFlags, TokenArgs, create_token, exit_code, print, run, with_examples,
+    Records, ServerFlags, Setting, StatusArgs, TokenArgs, create_token, exit_code, print, run,
+    with_examples,
 };
-use mcpgen_runtime::{Api, Server};
+use mcpgen_runtime::{Api, Server, ServerBuilder};
 
-use crate::project::CrateName;
 use crate::pull::PullArgs;
 use crate::source::SourceFlags;
 
@@ -112,6 +113,14 @@ enum ServerCommand {
         #[command(flatten)]
         served: Served,
     },
+    /// Start the mounts, and say how each is doing
+    #[command(after_help = "Example:\n  mcpgen status --config gateway.toml --json")]
+    Status {
+        #[command(flatten)]
+        status: StatusArgs,
+        #[command(flatten)]
+        served: Served,
+    },
 }
 
 #[derive(Args)]
@@ -137,6 +146,9 @@ fn main() -> ExitCode {
         Command::Server(ServerCommand::Check { check, served }) => {
             serve(Action::Check(check), &served)
         }
+        Command::Server(ServerCommand::Status { status, served }) => {
+            serve(Action::Status(status), &served)
+        }
         Command::Server(ServerCommand::Serve(served)) => serve(Action::Serve, &served),
         Command::Server(ServerCommand::List { list, served }) => serve(Action::List(list), &served),
         Command::Server(ServerCommand::Call { call, served }) => serve(Action::Call(call), &served),
@@ -146,10 +158,12 @@ fn main() -> ExitCode {
 fn serve(mut action: Action, Served { source, flags }: &Served) -> Result<(), Failure> {
     let opened = source.open(flags.config.as_deref())?;
     if let Action::Check(check) = &mut action {
-        check.name.get_or_insert_with(|| CrateName::briefly(&opened.catalog.title));
+        check.name.get_or_insert_with(|| opened.name());
     }
-    let server = Server::builder("mcpgen").api(Api::from_catalog(opened.catalog, opened.is_locked));
-    run(action, server, flags, &opened.config, opened.notices)
+    let api = opened.catalog.map(|catalog| Api::from_catalog(catalog, opened.is_locked));
+    let server = api.into_iter().fold(Server::builder("mcpgen"), ServerBuilder::api);
+    let setting = Setting { flags, config: &opened.config, loader: Some(mcp::load) };
+    run(action, server, setting, opened.notices)
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {

@@ -12,10 +12,10 @@ use mcpgen_codegen::source::{Origin, Pulled, may_hold_secret};
 use mcpgen_config::{CONFIG_FILE, Config};
 use mcpgen_host::internal::{Failure, FilterFlags, print, printable};
 
-use crate::diff;
 use crate::project::{self, CrateName, Project, Scaffold};
 use crate::source::{SourceFlags, has_file};
 use crate::summary::Summary;
+use crate::{diff, mcp};
 
 #[derive(Args)]
 pub(crate) struct PullArgs {
@@ -90,6 +90,9 @@ pub(crate) fn pull(arguments: &PullArgs) -> Result<(), Failure> {
             "note: {CONFIG_FILE} has the address without the parts that may be secret; \
              if a later pull needs them, add them to `url` as ${{VARIABLE}}"
         );
+    }
+    if written.is_new && arguments.source.command.as_ref().is_some_and(|it| it.may_hold_secret()) {
+        eprintln!("note: {CONFIG_FILE} has variables in place of the command's secrets; set them");
     }
     arguments.note_unsaved_flags(project.folder());
     let summary = Summary {
@@ -177,6 +180,7 @@ impl Fresh {
         let source = project::Source {
             origin: match pull.origin {
                 Origin::Url(_) => pulled.url.clone().map(Origin::Url),
+                Origin::Command(words) => Some(Origin::Command(mcp::without_secrets(&words))),
                 file => Some(file),
             },
             kind: pull.kind,

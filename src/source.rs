@@ -7,9 +7,11 @@ use mcpgen_catalog::Catalog;
 use mcpgen_codegen::configured::{self, read_lock};
 use mcpgen_codegen::source::Origin;
 use mcpgen_config::{CONFIG_FILE, Config, SourceKind};
-use mcpgen_host::internal::{Failure, LunoraVariables};
+use mcpgen_host::internal::{Failure, LunoraVariables, list_source_tools};
 
 use crate::drop_in;
+use crate::mcp::{self, CommandLine};
+use crate::project::CrateName;
 
 /// Logs are not the place for all of them; `pull` lists the rest.
 const MAX_LOGGED_WARNINGS: usize = 10;
@@ -23,7 +25,10 @@ pub(crate) struct SourceFlags {
     /// A description on disk
     #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
-    /// What the source is, when detection is not enough: openapi, lunora, convex or openrpc
+    /// An MCP server to start, with its arguments
+    #[arg(long, value_name = "LINE", conflicts_with_all = ["url", "spec"])]
+    pub command: Option<CommandLine>,
+    /// What the source is, when detection is not enough: openapi, lunora, convex, openrpc or mcp
     #[arg(long)]
     kind: Option<SourceKind>,
     /// Edit the description with this OpenAPI Overlay, after those in mcpgen.toml
@@ -35,7 +40,8 @@ pub(crate) struct SourceFlags {
 }
 
 pub(crate) struct Opened {
-    pub catalog: Catalog,
+    /// A gateway has none.
+    pub catalog: Option<Catalog>,
     pub is_locked: bool,
     pub config: Config,
     pub notices: Vec<String>,
@@ -43,10 +49,12 @@ pub(crate) struct Opened {
 
 impl SourceFlags {
     pub(crate) fn origin(&self) -> Option<Origin> {
-        self.url.clone().map(Origin::Url).or_else(|| self.spec.clone().map(Origin::File))
+        (self.url.clone().map(Origin::Url))
+            .or_else(|| self.spec.clone().map(Origin::File))
+            .or_else(|| self.command.as_ref().map(CommandLine::origin))
     }
 
-    /// The pull that these flags and the settings describe.
+    /// The pull that these flags and the settings describe. An MCP server is asked here.
     pub(crate) fn pull(&self, config: &Config) -> Result<mcpgen_codegen::source::Pull, Failure> {
         let origin = match self.origin() {
             Some(origin) => origin,
@@ -66,6 +74,10 @@ impl SourceFlags {
                 pull.overlays.push(overlay.clone());
             }
         }
+        if pull.asks_mcp_server() {
+            pull.kind = Some(SourceKind::Mcp);
+            pull.mcp_listing = Some(list_source_tools(&self.settled(config.clone()))?);
+        }
         Ok(pull)
     }
 
@@ -74,6 +86,7 @@ impl SourceFlags {
         let flags = [
             ("--url", self.url.clone()),
             ("--spec", self.spec.as_deref().map(absolute)),
+            ("--command", self.command.as_ref().map(|line| line.written.clone())),
             ("--kind", self.kind.map(|kind| kind.as_str().to_owned())),
         ];
         let given = flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
@@ -109,23 +122,33 @@ impl SourceFlags {
     /// For serving. Without a source flag a lock comes first, since it is what was reviewed.
     pub(crate) fn open(&self, config_flag: Option<&Path>) -> Result<Opened, Failure> {
         let (config, mut notices) = self.config(config_flag)?;
-        let lunora = self.lunora();
+        let (config, lunora) = (self.settled(config), self.lunora());
         if self.origin().is_none()
             && self.overlays.is_empty()
             && (lunora.is_none() || config_flag.is_some())
             && let Some(catalog) = read_lock(config.folder()).map_err(Failure::usage)?
         {
-            return Ok(Opened { catalog, is_locked: true, config, notices });
+            return Ok(Opened { catalog: Some(catalog), is_locked: true, config, notices });
         }
-        let pulled = match lunora.filter(|_| matches!(configured::origin(&config), Ok(None))) {
+        let has_source =
+            self.origin().is_some() || !matches!(configured::origin(&config), Ok(None));
+        let pulled = match lunora.filter(|_| !has_source) {
             Some(variables) => drop_in::pull(&variables, &config, &mut notices)?,
+            None if !has_source && config.has_mounts() => {
+                return Ok(Opened { catalog: None, is_locked: false, config, notices });
+            }
             None => self.pull(&config)?.run().map_err(Failure::failed)?,
         };
         notices.extend(pulled.warnings.iter().take(MAX_LOGGED_WARNINGS).map(ToString::to_string));
         if let more @ 1.. = pulled.warnings.len().saturating_sub(MAX_LOGGED_WARNINGS) {
             notices.push(format!("{more} more warnings; `mcpgen pull --verbose` lists them"));
         }
-        Ok(Opened { catalog: pulled.catalog, is_locked: false, config, notices })
+        Ok(Opened { catalog: Some(pulled.catalog), is_locked: false, config, notices })
+    }
+
+    fn settled(&self, mut config: Config) -> Config {
+        mcp::settle(&mut config, self.origin(), self.kind);
+        config
     }
 
     /// `LUNORA_URL` counts as a source flag, where there is no other.
@@ -141,7 +164,17 @@ impl SourceFlags {
             let spec = spec.canonicalize().ok()?;
             Some(spec.starts_with(folder))
         };
-        self.url.is_none() && self.spec.as_deref().is_none_or(|spec| inside(spec) == Some(true))
+        match self.origin() {
+            Some(Origin::File(spec)) => inside(&spec) == Some(true),
+            origin => origin.is_none(),
+        }
+    }
+}
+
+impl Opened {
+    /// A short name for a client's settings.
+    pub(crate) fn name(&self) -> String {
+        CrateName::briefly(self.catalog.as_ref().map_or("gateway", |catalog| &catalog.title))
     }
 }
 

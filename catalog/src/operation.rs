@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{FunctionBinding, HttpBinding, Parameter, RpcBinding, Schema, is_default};
+use crate::{FunctionBinding, HttpBinding, McpBinding, Parameter, RpcBinding, Schema, is_default};
 
 /// One function of the backend, which becomes one tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,6 +70,8 @@ pub enum Binding {
     Convex(FunctionBinding),
     /// A method from an OpenRPC document.
     JsonRpc(RpcBinding),
+    /// A tool of an MCP server.
+    Mcp(McpBinding),
 }
 
 impl Binding {
@@ -88,6 +90,7 @@ impl Binding {
             Self::Http(http) => (&http.method, &http.path),
             Self::Lunora(function) | Self::Convex(function) => ("", &function.path),
             Self::JsonRpc(rpc) => ("", &rpc.method),
+            Self::Mcp(mcp) => ("", &mcp.tool),
         }
     }
 

@@ -21,7 +21,10 @@ pub fn origin(config: &Config) -> Result<Option<Origin>, ConfigError> {
         }
         (Some(url), None) => Ok(Some(Origin::Url(config.text(url)?))),
         (None, Some(spec)) => Ok(Some(Origin::File(config.path(spec)?))),
-        (None, None) => Ok(None),
+        (None, None) => Ok(config.source.command.as_ref().map(|command| {
+            let words = [command].into_iter().chain(&config.source.args);
+            Origin::Command(words.map(|word| word.as_written().to_owned()).collect())
+        })),
     }
 }
 

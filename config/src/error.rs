@@ -11,6 +11,11 @@ pub struct ConfigError {
 }
 
 impl ConfigError {
+    /// The fault without its place.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     pub(crate) fn in_file(path: &Path, message: String) -> Self {
         Self { place: path.display().to_string(), message }
     }

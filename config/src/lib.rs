@@ -8,6 +8,8 @@ mod error;
 mod http;
 mod limits;
 mod lunora;
+mod mounts;
+mod payments;
 mod server;
 mod source;
 mod state;
@@ -15,7 +17,7 @@ mod text;
 mod tools;
 mod value;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -28,6 +30,8 @@ pub use crate::error::ConfigError;
 pub use crate::http::{Http, Telemetry};
 pub use crate::limits::{Limits, Rate};
 pub use crate::lunora::{Agent, Lunora};
+pub use crate::mounts::{Import, Mount};
+pub use crate::payments::{Asset, Payments};
 pub use crate::server::{LogLevel, Policy, Server, ToolMode};
 pub use crate::source::{Source, SourceKind};
 pub use crate::state::{Approvals, Journal, State, Webhook, Works};
@@ -74,6 +78,12 @@ pub struct Config {
     pub journal: Journal,
     /// Calls that are grouped under an objective.
     pub works: Works,
+    /// Other MCP servers and backends, by name.
+    pub mounts: BTreeMap<String, Mount>,
+    /// Mounts that another program's file declares.
+    pub import: Import,
+    /// How tools that have a price are paid for.
+    pub payments: Option<Payments>,
     #[serde(skip)]
     path: PathBuf,
     #[serde(skip)]
@@ -100,6 +110,11 @@ impl Config {
             Ok(config) => Ok(Self { path: path.to_owned(), text, ..config }),
             Err(cause) => Err(ConfigError::from_toml(path, &text, &cause)),
         }
+    }
+
+    /// Whether other servers or backends are to be served.
+    pub fn has_mounts(&self) -> bool {
+        !self.mounts.is_empty() || !self.import.mcp_servers.is_empty()
     }
 
     /// The folder that relative paths start from.

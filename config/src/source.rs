@@ -15,6 +15,14 @@ pub struct Source {
     pub url: Option<Text>,
     /// A description on disk.
     pub spec: Option<Text>,
+    /// An MCP server to start.
+    pub command: Option<Text>,
+    /// The command's arguments.
+    pub args: Vec<Text>,
+    /// The command's variables.
+    pub env: BTreeMap<String, Text>,
+    /// The command's working folder.
+    pub cwd: Option<Text>,
     /// What the source is, where detection is not enough.
     pub kind: Option<SourceKind>,
     /// The credential for fetching it, where that is not the backend's.
@@ -45,6 +53,8 @@ pub enum SourceKind {
     Convex,
     /// A JSON-RPC server, described by OpenRPC.
     OpenRpc,
+    /// An MCP server.
+    Mcp,
 }
 
 impl SourceKind {
@@ -55,6 +65,7 @@ impl SourceKind {
             Self::Lunora => "lunora",
             Self::Convex => "convex",
             Self::OpenRpc => "openrpc",
+            Self::Mcp => "mcp",
         }
     }
 }

@@ -19,6 +19,16 @@ pub struct Resolved {
 }
 
 impl Text {
+    /// A value from outside the file, which reads variables like any other.
+    pub fn template(text: &str) -> Self {
+        Self::at(0..0, text)
+    }
+
+    /// A value from outside the file, which means just what it says.
+    pub fn literal(text: &str) -> Self {
+        Self::template(&text.replace("${", "$${"))
+    }
+
     /// The value as it is written in the file.
     pub fn as_written(&self) -> &str {
         self.0.get_ref()

@@ -27,6 +27,12 @@ impl Failure {
         Self { status: 2, message: message.to_string() }
     }
 
+    /// A setting needs a part that was not compiled in.
+    #[allow(dead_code, reason = "a build may lack no feature")]
+    pub(crate) fn without_feature(setting: &str, feature: &str) -> Self {
+        Self::usage(format!("{setting} {}", lacks(feature)))
+    }
+
     /// The command has printed its own account of the failure.
     pub fn reported() -> Self {
         Self::failed("")
@@ -52,4 +58,11 @@ impl From<SetupError> for Failure {
     fn from(cause: SetupError) -> Self {
         Self::usage(cause)
     }
+}
+
+pub(crate) fn lacks(feature: &str) -> String {
+    format!(
+        "needs the feature `{feature}` of mcpgen-host, which this binary was built without; \
+         add it in Cargo.toml"
+    )
 }

@@ -21,6 +21,8 @@ mod approvals;
 #[cfg(feature = "http")]
 mod auth;
 mod commands;
+#[cfg_attr(not(feature = "http"), path = "console/absent.rs")]
+mod console;
 mod deployment;
 mod examples;
 mod failure;
@@ -29,9 +31,12 @@ mod flags;
 mod http;
 mod journal;
 mod log;
-#[cfg(any(feature = "http", feature = "otlp"))]
+#[cfg_attr(not(feature = "mounts"), path = "mounts/absent.rs")]
+mod mounts;
 mod outbound;
 mod oversight;
+#[cfg_attr(not(feature = "payments"), path = "payments/absent.rs")]
+mod payments;
 mod program;
 mod settings;
 mod state;
@@ -42,6 +47,8 @@ mod works;
 
 #[cfg(feature = "http")]
 pub use crate::http::Endpoint;
+#[cfg(feature = "mounts")]
+pub use crate::mounts::{MountState, MountStatus, Mounts};
 pub use crate::program::Host;
 
 /// What the `mcpgen` command shares with generated binaries. None of it is stable.
@@ -51,13 +58,15 @@ pub mod internal {
     #[cfg(feature = "http")]
     pub use crate::commands::token::{TokenArgs, create_token};
     pub use crate::commands::{
-        Action, CallArgs, CheckArgs, Client, DiffFlags, ListArgs, RecordFlags, Records, run,
+        Action, CallArgs, CheckArgs, Client, DiffFlags, ListArgs, RecordFlags, Records, Setting,
+        StatusArgs, run,
     };
     pub use crate::deployment::LunoraVariables;
     pub use crate::examples::with_examples;
     pub use crate::failure::{Failure, exit_code};
     pub use crate::flags::{FilterFlags, ServerFlags};
     pub use crate::journal::command::JournalArgs;
+    pub use crate::mounts::{Description, list_source_tools};
     pub use crate::terminal::{print, printable};
 }
 

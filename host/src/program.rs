@@ -7,13 +7,13 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use mcpgen_config::{CONFIG_FILE, Config, ConfigError, decode_text};
 use mcpgen_runtime::ServerBuilder;
 
-use crate::commands::{self, Action, Records};
+use crate::commands::{self, Action, Records, Setting};
 use crate::examples::with_examples;
 use crate::failure::{Failure, exit_code};
 use crate::flags::ServerFlags;
 
 /// Runs a server as a program, with the commands `serve` (the default), `list`, `call`,
-/// `check`, `diff`, `approvals` and `journal`.
+/// `check`, `status`, `diff`, `token`, `approvals` and `journal`.
 #[derive(Debug)]
 #[must_use]
 pub struct Host {
@@ -80,7 +80,8 @@ impl Host {
         match command.unwrap_or(Command::Server(Action::Serve)) {
             Command::Server(action) => {
                 let (config, notices) = load()?;
-                commands::run(action, self.server, &flags, &config, notices)
+                let setting = Setting { flags: &flags, config: &config, loader: None };
+                commands::run(action, self.server, setting, notices)
             }
             Command::Diff(arguments) => commands::diff::run(&arguments, &self.server, &load()?.0),
             Command::Records(records) => records.run(flags.state.as_deref(), &load()?.0),

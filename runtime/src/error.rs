@@ -58,6 +58,8 @@ pub enum ErrorCode {
     NeedsApproval,
     /// A person, or the backend, forbids the call.
     Denied,
+    /// The tool has a price, and the call brought no payment that can be used.
+    PaymentRequired,
     /// A credential is missing, wrong or expired.
     Unauthenticated,
     /// Too many calls were made.
@@ -85,6 +87,7 @@ impl ErrorCode {
             Self::Blocked => "blocked",
             Self::NeedsApproval => "needs_approval",
             Self::Denied => "denied",
+            Self::PaymentRequired => "payment_required",
             Self::Unauthenticated => "unauthenticated",
             Self::RateLimited => "rate_limited",
             Self::Timeout => "timeout",

@@ -73,18 +73,21 @@ pub use crate::tool::Tool;
 pub mod internal {
     pub use mcpgen_catalog::{Selector, Subject};
 
-    pub use crate::backend::crypto;
+    pub use crate::backend::{crypto, suggests_secret};
     pub use crate::caller::Grant;
     pub use crate::deployment::{Agent, agent_tools, convex_tables_tool, lunora_tools};
     pub use crate::exchange::Confirmation;
     #[cfg(feature = "http")]
     pub use crate::mcp::http::{Events, Posted, Reply};
+    pub use crate::mcp::relay::{quote, relay};
     pub use crate::mcp::trace::{Span, Traced};
     pub use crate::paging::Paging;
     pub use crate::poll::{Polled, poll};
     pub use crate::server::limits::{Limits, Rate};
     pub use crate::server::mount::{Connector, Mount};
-    pub use crate::server::oversight::{Attempt, Case, Cashier, Charge, Finished, Oversight};
+    pub use crate::server::oversight::{
+        Attempt, Case, Cashier, Charge, Finished, Oversight, PAYMENT_KEY, RECEIPT_KEY,
+    };
     pub use crate::server::policy::Refusal;
     pub use crate::server::rules::{Rules, ToolMode, ToolRule};
     pub use crate::server::waiting::{StatusTool, Wait};

@@ -54,12 +54,12 @@ impl Secrets {
             Err(error) => error.edit_texts(&edit),
             Ok(output) => {
                 output.notes.values_mut().for_each(|note| edit_strings(note, &edit));
-                match &mut output.payload {
-                    Payload::Json(json) => self.redact_json(json),
-                    Payload::Content(all) => {
-                        all.iter_mut().for_each(|one| self.redact_piece(&mut one.0, &edit));
-                    }
-                    Payload::Empty(_) => {}
+                if let Payload::Json(json) = &mut output.payload {
+                    self.redact_json(json);
+                }
+                for piece in output.pieces_mut() {
+                    self.redact_piece(&mut piece.0, &edit);
+                    piece.1.iter_mut().for_each(|annotations| edit_strings(annotations, &edit));
                 }
             }
         }
@@ -104,6 +104,7 @@ impl Secrets {
     fn redact_piece(&self, piece: &mut Piece, edit: &dyn Fn(&mut String)) {
         match piece {
             Piece::Text(text) => edit(text),
+            Piece::Link(link) => edit_strings(link, edit),
             Piece::TextResource { uri, text, media_type } => {
                 [uri, text, media_type].into_iter().for_each(edit);
             }

@@ -14,7 +14,7 @@ use mcpgen_host::internal::{Failure, ServerFlags};
 use serde_json::Value;
 
 use super::InstallArgs;
-use crate::project::CrateName;
+use crate::mcp::CommandLine;
 use crate::source::absolute;
 
 pub(super) struct Launch {
@@ -30,9 +30,11 @@ impl Launch {
         let (config, notices) = install.source.config(install.config.as_deref())?;
         notices.iter().for_each(|notice| eprintln!("note: {notice}"));
         let (source, flags) = (install.source.words(), server_flags(install, &config)?);
-        if source.iter().chain(&flags).any(|word| may_hold_secret(value(word))) {
+        if source.iter().chain(&flags).any(|word| may_hold_secret(value(word)))
+            || install.source.command.as_ref().is_some_and(CommandLine::may_hold_secret)
+        {
             return Err(Failure::usage(
-                "an address has a password or a query, which may be secret; \
+                "an address or a command has a part that may be secret; \
                  put it in mcpgen.toml, with ${NAME} for the secret part",
             ));
         }
@@ -45,12 +47,12 @@ impl Launch {
             (name.unwrap_or(own_name), binary)
         } else {
             // Opened even for a given name, since a client shows little of why a server fails.
-            let title = install.source.open(install.config.as_deref())?.catalog.title;
+            let opened = install.source.open(install.config.as_deref())?;
             if install.source.origin().is_none() && !config.as_written().0.is_file() {
                 arguments.extend(["--spec".to_owned(), absolute(&lock)]);
             }
             let mcpgen = env::current_exe().map_err(Failure::failed)?;
-            (name.unwrap_or_else(|| CrateName::briefly(&title)), mcpgen)
+            (name.unwrap_or_else(|| opened.name()), mcpgen)
         };
         arguments.extend(source.into_iter().chain(flags));
 

@@ -83,6 +83,12 @@ impl Source {
         let mut lines = vec![match &self.origin {
             Some(Origin::Url(url)) => format!("url = {}", setting(url)),
             Some(Origin::File(spec)) => format!("spec = {}", path(spec)),
+            Some(Origin::Command(words)) => {
+                let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+                let (command, cwd) = (words[..words.len().min(1)].concat(), path(&".".into()));
+                let args = words.get(1..).unwrap_or_default().join(", ");
+                format!("command = {command}\nargs = [{args}]\ncwd = {cwd}")
+            }
             None => "# url = \"https://api.example.com\"".to_owned(),
         }];
         lines.extend(self.kind.map(|kind| format!("kind = {}", quoted(kind.as_str()))));

@@ -12,6 +12,7 @@ mod filters;
 mod help;
 mod install;
 mod limits;
+mod mounts;
 mod overlays;
 mod pull;
 mod search;

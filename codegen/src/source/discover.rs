@@ -42,7 +42,7 @@ pub(super) fn find(loader: &Loader, url: &Url) -> Result<Document, PullError> {
     let (probe, backend): (Probe, _) = match (loader.stated_kind(), &deployment) {
         _ if names_a_file(url.path()) => return search(loader, url),
         (None | Some(SourceKind::Lunora), Some(deployment)) => (lunora::probe, deployment),
-        (None | Some(SourceKind::OpenApi), _) => return search(loader, url),
+        (None | Some(SourceKind::OpenApi | SourceKind::Mcp), _) => return search(loader, url),
         (Some(SourceKind::Lunora), _) => (lunora::probe, url),
         (Some(SourceKind::Convex), _) => (convex::probe, url),
         (Some(SourceKind::OpenRpc), _) => (openrpc::probe, url),

@@ -60,7 +60,7 @@ impl<'a> Fetcher<'a> {
     pub(super) fn new(pull: &'a Pull) -> Result<Self, PullError> {
         let home = match &pull.origin {
             Origin::Url(url) => Some(parse_url(url)?),
-            Origin::File(_) => None,
+            Origin::File(_) | Origin::Command(_) => None,
         };
         Ok(Self { pull, client: OnceCell::new(), home, used_basic: Cell::new(false) })
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::documents::Documents;
 use super::error::Problem;
 use super::names::Naming;
-use super::{convex, lunora, openapi, openrpc};
+use super::{convex, lunora, mcp, openapi, openrpc};
 
 /// The kinds of document that can be lowered.
 #[derive(Clone, Copy)]
@@ -19,11 +19,12 @@ pub(super) enum Kind {
 type Recognizer = fn(&Value) -> bool;
 
 /// Lunora goes first, since it writes both OpenAPI and OpenRPC, and is called by the rules of neither.
-const RECOGNIZERS: [(SourceKind, Recognizer); 4] = [
+const RECOGNIZERS: [(SourceKind, Recognizer); 5] = [
     (SourceKind::Lunora, lunora::recognizes),
     (SourceKind::OpenApi, openapi::recognizes),
     (SourceKind::OpenRpc, openrpc::recognizes),
     (SourceKind::Convex, convex::recognizes),
+    (SourceKind::Mcp, mcp::recognizes),
 ];
 
 impl Kind {
@@ -54,6 +55,7 @@ impl Kind {
             Self::Source(SourceKind::Lunora) => lunora::lower(documents, naming),
             Self::Source(SourceKind::Convex) => convex::lower(documents, naming),
             Self::Source(SourceKind::OpenRpc) => openrpc::lower(documents, naming),
+            Self::Source(SourceKind::Mcp) => mcp::lower(documents, naming),
         }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::error::{Problem, PullError};
-use super::fetch::{Fetcher, Page, Question, without_secrets};
+use super::fetch::{Fetcher, Page, Question, parse_url, without_secrets};
 use super::limits::{Budget, Limit};
 use super::parse::{Parsed, parse};
 use super::site::Document;
@@ -57,8 +57,20 @@ impl<'a> Loader<'a> {
     pub(super) fn root(&self) -> Result<Document, PullError> {
         match &self.pull.origin {
             Origin::File(path) => self.read(path),
-            Origin::Url(url) => discover::find(self, &super::fetch::parse_url(url)?),
+            Origin::Url(url) if self.pull.asks_mcp_server() => self.listing(Some(parse_url(url)?)),
+            Origin::Url(url) => discover::find(self, &parse_url(url)?),
+            Origin::Command(_) => self.listing(None),
         }
+    }
+
+    fn listing(&self, url: Option<Url>) -> Result<Document, PullError> {
+        let name = url.as_ref().map_or_else(|| "the MCP server".to_owned(), without_secrets);
+        let Some(listing) = &self.pull.mcp_listing else {
+            return Err(Problem::Refused("only `mcpgen pull` can ask an MCP server").at(name));
+        };
+        // As text, so that it meets the limits of any description.
+        let parsed = parse(&listing.to_string(), &self.budget).map_err(|it| it.at(&name))?;
+        Ok(Document::new(parsed, name, url))
     }
 
     /// Checks that a document at `referrer` may refer to `url`.

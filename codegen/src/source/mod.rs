@@ -13,6 +13,7 @@ mod kind;
 mod limits;
 mod load;
 mod lunora;
+mod mcp;
 mod openapi;
 mod openrpc;
 mod overlay;
@@ -44,6 +45,8 @@ pub enum Origin {
     File(PathBuf),
     /// The description's URL, or that of a site that has it in one of the usual places.
     Url(String),
+    /// The command that starts an MCP server, in words as `mcpgen.toml` has them.
+    Command(Vec<String>),
 }
 
 /// A request to read a description. It is not `Debug`, since it holds credentials.
@@ -52,6 +55,8 @@ pub struct Pull {
     pub origin: Origin,
     /// What it is, in place of detection.
     pub kind: Option<SourceKind>,
+    /// What the MCP server at the origin has listed. This crate does not speak MCP itself.
+    pub mcp_listing: Option<Value>,
     /// Sent as a bearer token, or as it is if it starts with a scheme word.
     pub token: Option<String>,
     /// Sent, like every credential, to the description's origin only.
@@ -95,6 +100,7 @@ impl Pull {
         Self {
             origin,
             kind: None,
+            mcp_listing: None,
             token: None,
             headers: Vec::new(),
             ca_pem: None,
@@ -125,6 +131,15 @@ impl Pull {
         Ok(Pulled { url, files: loader.into_files(), ..pulled })
     }
 
+    /// Whether the origin is a running MCP server, and not a saved list of its tools.
+    pub fn asks_mcp_server(&self) -> bool {
+        match self.origin {
+            Origin::File(_) => false,
+            Origin::Url(_) => self.kind == Some(SourceKind::Mcp),
+            Origin::Command(_) => true,
+        }
+    }
+
     /// The description as its overlays leave it, not lowered.
     pub fn overlaid(&self) -> Result<(Value, Vec<Warning>), PullError> {
         let loader = Loader::new(self)?;
@@ -153,10 +168,17 @@ pub fn may_hold_secret(text: &str) -> bool {
     url.is_some_and(|url| fetch::without_secrets(&url) != url.as_str())
 }
 
-fn lower(root: Document, loader: Option<&Loader>, naming: &Naming) -> Result<Pulled, PullError> {
+fn lower(
+    mut root: Document,
+    loader: Option<&Loader>,
+    naming: &Naming,
+) -> Result<Pulled, PullError> {
+    let kind = Kind::of(&root.value, loader.and_then(Loader::stated_kind));
+    if let Ok(Kind::Source(SourceKind::Mcp)) = kind {
+        mcp::anchor_references(&mut root.value);
+    }
     let shelf = Shelf::new();
     let documents = Documents::new(&shelf, &root, loader);
-    let kind = Kind::of(&root.value, loader.and_then(Loader::stated_kind));
     let catalog = kind.and_then(|kind| kind.lower(&documents, naming));
     let warnings = documents.finish()?;
     let catalog = catalog.map_err(|problem| problem.at(&root.name))?;

@@ -115,6 +115,14 @@ pub(crate) fn pending(db: &mut Db<'_>, server: Option<&str>) -> Result<Vec<Appro
     db.rows(&sql, json!([Time::now(), server]))
 }
 
+/// The ids of [`pending`] approvals, which are cheap enough to ask for often.
+#[cfg(feature = "http")]
+pub(crate) fn pending_ids(db: &mut Db<'_>, server: &str) -> Result<Vec<String>, Fault> {
+    let condition = "status = 'pending' AND expires_at > $1 AND server = $2 ORDER BY id";
+    let found = select(db, condition, json!([Time::now(), server]))?;
+    Ok(found.into_iter().map(|approval| approval.id).collect())
+}
+
 /// Whether [`expire`] has anything to do.
 pub(crate) fn has_lapsed(db: &mut Db<'_>) -> Result<bool, Fault> {
     Ok(!lapsed(db)?.is_empty())

@@ -12,6 +12,8 @@ mod ledger;
 mod webhook;
 
 pub(crate) use self::desk::{Desk, spend};
+#[cfg(feature = "http")]
+pub(crate) use self::ledger::pending_ids;
 pub(crate) use self::ledger::{
     Approval, Decision, Undecided, decide, expire, find, has_lapsed, pending,
 };

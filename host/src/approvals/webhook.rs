@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use super::ledger::{Approval, select};
+use crate::outbound;
 use crate::state::{Db, Fault, Store, Time};
 
 const SEND_TIME: Duration = Duration::from_secs(10);
@@ -47,13 +48,8 @@ impl Webhook {
                 format!("expected {MIN_KEY_BYTES} bytes or more, as text or as whsec_ and base64");
             return Err(config.error_at(&written.secret, expected));
         }
-        // It fails only if a provider is installed already, which is as good.
-        let _ = mcpgen_runtime::internal::crypto().install_default();
-        let client = reqwest::Client::builder()
-            .timeout(SEND_TIME)
-            .redirect(reqwest::redirect::Policy::none());
         let client =
-            client.build().map_err(|cause| config.error_at(&written.url, cause.to_string()))?;
+            outbound::client(&url).map_err(|cause| config.error_at(&written.url, cause))?;
         Ok(Self { url, key: hmac::Key::new(hmac::HMAC_SHA256, &key), client })
     }
 
@@ -107,13 +103,14 @@ impl Webhook {
             (format!("msg_{}", approval.id), Time::now().since(Time::default()).as_secs());
         let signature = hmac::sign(&self.key, format!("{id}.{now}.{body}").as_bytes());
         let request = (self.client.post(self.url.clone()))
+            .timeout(SEND_TIME)
             .header("content-type", "application/json")
             .header("webhook-id", id)
             .header("webhook-timestamp", now)
             .header("webhook-signature", format!("v1,{}", STANDARD.encode(signature)));
         // The address is left out, since for many chat services it is the credential.
         let reply =
-            request.body(body).send().await.map_err(|cause| cause.without_url().to_string())?;
+            request.body(body).send().await.map_err(|it| outbound::fault(it.without_url()))?;
         if reply.status().is_success() {
             Ok(())
         } else {

@@ -19,7 +19,6 @@ const FETCH_INTERVAL: Duration = Duration::from_secs(1);
 /// While the issuer is down, its last keys are trusted for this long past their refresh.
 const GRACE: Duration = Duration::from_secs(6 * 60 * 60);
 
-const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 const MAX_KEYS: usize = 100;
 
 pub(super) struct KeyRing {
@@ -123,14 +122,5 @@ impl KeyRing {
 async fn get(url: Url) -> Result<Value, String> {
     let client = outbound::client(&url)?;
     let response = client.get(url.clone()).send().await.map_err(outbound::fault)?;
-    let mut response = response.error_for_status().map_err(outbound::fault)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(outbound::fault)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_DOCUMENT_BYTES {
-            return Err(format!("{url} is over {} MiB", MAX_DOCUMENT_BYTES >> 20));
-        }
-    }
-    serde_json::from_str(&mcpgen_config::decode_text(body))
-        .map_err(|cause| format!("{url} answers {} and not JSON: {cause}", response.status()))
+    outbound::json(response.error_for_status().map_err(outbound::fault)?).await
 }

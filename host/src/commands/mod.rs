@@ -9,7 +9,7 @@ mod serve;
 #[cfg(feature = "http")]
 pub(crate) mod token;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use mcpgen_config::{Config, LogLevel};
 use mcpgen_runtime::ServerBuilder;
 
@@ -18,12 +18,14 @@ pub use self::check::{CheckArgs, Client};
 pub use self::diff::DiffFlags;
 pub use self::list::ListArgs;
 pub use self::records::{RecordFlags, Records};
+#[cfg(feature = "mounts")]
+pub(crate) use self::serve::interrupted;
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
-use crate::http::Additions;
+use crate::mounts::Loader;
 use crate::state::State;
 use crate::telemetry::Telemetry;
-use crate::{deployment, log, oversight, settings};
+use crate::{deployment, log, mounts, oversight, payments, settings};
 
 /// A command that needs a server.
 #[derive(Debug, Subcommand)]
@@ -36,17 +38,37 @@ pub enum Action {
     Call(CallArgs),
     /// Say what each client would refuse or cut, and whether the backend answers
     Check(CheckArgs),
+    /// Start the mounts, and say how each is doing
+    Status(StatusArgs),
+}
+
+/// The arguments of `status`.
+#[derive(Debug, Args)]
+pub struct StatusArgs {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// What a server is configured from.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// The flags and their variables.
+    pub flags: &'a ServerFlags,
+    /// `mcpgen.toml`.
+    pub config: &'a Config,
+    /// Reads the descriptions that are mounted, in a program that can.
+    pub loader: Option<Loader>,
 }
 
 /// Configures and builds the server, and runs one command. `notices` are logged as warnings.
 pub fn run(
     action: Action,
     server: ServerBuilder,
-    flags: &ServerFlags,
-    config: &Config,
+    setting: Setting<'_>,
     notices: Vec<String>,
 ) -> Result<(), Failure> {
-    block_on(start(action, server, flags, config, notices))
+    block_on(start(action, server, setting, notices))
 }
 
 fn block_on(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
@@ -62,8 +84,7 @@ fn block_on(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Fa
 async fn start(
     action: Action,
     server: ServerBuilder,
-    flags: &ServerFlags,
-    config: &Config,
+    Setting { flags, config, loader }: Setting<'_>,
     mut notices: Vec<String>,
 ) -> Result<(), Failure> {
     let probes =
@@ -72,10 +93,11 @@ async fn start(
     let server = deployment::apply(server, flags, config, &mut notices)?;
     let mut state = State::new(flags.state.as_deref(), config);
     let (server, upkeep) = oversight::set_up(server, &mut state, config)?;
-
+    let server = payments::set_up(server, &mut state, config)?;
+    let (server, mounts) = mounts::prepare(server, flags, config, loader)?;
     let (server, telemetry) = Telemetry::attach(server, config)?;
     let server = server.build()?;
-    if !matches!(action, Action::List(_)) {
+    if !matches!(action, Action::List(_) | Action::Status(_)) {
         state.check().await?;
     }
 
@@ -85,19 +107,26 @@ async fn start(
         tracing::warn!("{notice}");
     }
 
-    if let (Action::Serve, Some(upkeep)) = (&action, &upkeep) {
-        upkeep.start(&server);
-    }
-    let notifier = upkeep.filter(|_| matches!(action, Action::Call(_)));
     let outcome = match action {
-        Action::Serve => serve::run(&server, flags, config, telemetry, Additions::default()).await,
-        Action::List(arguments) => list::run(&server, &arguments),
-        Action::Call(arguments) => call::run(&server, &arguments).await,
-        Action::Check(arguments) => check::run(&server, &arguments, config, &probes).await,
+        Action::Serve => {
+            let parts = serve::Parts { telemetry, upkeep, mounts: &mounts };
+            mounts.beside(&server, serve::run(&server, flags, config, parts)).await
+        }
+        Action::List(arguments) => {
+            mounts.for_list(&server, || list::run(&server, &arguments)).await
+        }
+        Action::Call(arguments) => {
+            let outcome = mounts.for_call(&server, call::run(&server, &arguments)).await;
+            if let Some(upkeep) = upkeep {
+                upkeep.notify(&server).await;
+            }
+            outcome
+        }
+        Action::Check(arguments) => {
+            mounts.for_check(&server, check::run(&server, &arguments, config, &probes)).await
+        }
+        Action::Status(StatusArgs { json }) => mounts.print_status(&server, json).await,
     };
-    if let Some(upkeep) = notifier {
-        upkeep.notify(&server).await;
-    }
     state.close().await;
     outcome
 }

@@ -4,27 +4,48 @@ use std::io::IsTerminal;
 
 use mcpgen_config::Config;
 use mcpgen_runtime::{Caller, Server};
+use tokio_util::sync::CancellationToken;
 
+use crate::console;
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
 use crate::http::{self, Additions};
+use crate::mounts::Mounts;
+use crate::oversight::Upkeep;
 use crate::telemetry::Telemetry;
+
+/// What runs beside the tools.
+pub(super) struct Parts<'a> {
+    pub telemetry: Telemetry,
+    /// Present if the server keeps records.
+    pub upkeep: Option<Upkeep>,
+    pub mounts: &'a Mounts,
+}
 
 pub(super) async fn run(
     server: &Server,
     flags: &ServerFlags,
     config: &Config,
-    telemetry: Telemetry,
-    additions: Additions,
+    Parts { telemetry, upkeep, mounts }: Parts<'_>,
 ) -> Result<(), Failure> {
-    let stop = interrupted();
+    let (signal, stopping) = (interrupted(), CancellationToken::new());
+    let stop = async {
+        signal.await;
+        stopping.cancel();
+    };
     if let Some(note) = server.search_note(&Caller::default()) {
         tracing::info!("{note} --tools all lists them.");
     }
-    let metrics = telemetry.metrics.clone();
+    let address = flags.http_address(config)?;
+    let mut additions = Additions::new(mounts, telemetry.metrics.clone());
+    if let Some(upkeep) = upkeep {
+        let beside_mcp = address.is_some().then_some(&mut additions);
+        console::set_up(server, &upkeep.recorder, config, &stopping, beside_mcp)?;
+        upkeep.start(server);
+    }
     let serving = async {
-        match flags.http_address(config)? {
-            Some(at) => http::serve(&at, server, (flags, config), metrics, additions, stop).await,
+        match address {
+            Some(at) => http::serve(&at, server, (flags, config), additions, stop).await,
             None => over_stdio(server, stop).await,
         }
     };
@@ -42,7 +63,7 @@ async fn over_stdio(server: &Server, stop: impl Future<Output = ()>) -> Result<(
 
 /// Completes on SIGINT or SIGTERM. They are caught from this call on, not from the first poll.
 #[cfg(unix)]
-fn interrupted() -> impl Future<Output = ()> {
+pub(crate) fn interrupted() -> impl Future<Output = ()> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let signals = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
@@ -58,7 +79,7 @@ fn interrupted() -> impl Future<Output = ()> {
 }
 
 #[cfg(not(unix))]
-async fn interrupted() {
+pub(crate) async fn interrupted() {
     if tokio::signal::ctrl_c().await.is_err() {
         std::future::pending().await
     }

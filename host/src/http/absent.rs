@@ -7,26 +7,27 @@ use mcpgen_runtime::Server;
 
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
+use crate::mounts::Mounts;
 use crate::telemetry::Metrics;
 
-#[derive(Default)]
-pub(crate) struct Additions {}
+pub(crate) struct Additions;
+
+impl Additions {
+    pub(crate) fn new(_: &Mounts, _: Arc<Metrics>) -> Self {
+        Self
+    }
+}
 
 pub(crate) async fn serve(
     _: &str,
     _: &Server,
     _: (&ServerFlags, &Config),
-    _: Arc<Metrics>,
     _: Additions,
     _: impl Future<Output = ()>,
 ) -> Result<(), Failure> {
-    Err(absent("--http"))
+    Err(Failure::without_feature("--http", "http"))
 }
 
 pub(crate) fn serve_metrics(_: &str, _: Arc<Metrics>) -> Result<(), Failure> {
-    Err(absent("`metrics_listen`"))
-}
-
-fn absent(setting: &str) -> Failure {
-    Failure::usage(format!("{setting} needs mcpgen-host's feature `http`, which this build lacks"))
+    Err(Failure::without_feature("`metrics_listen`", "http"))
 }

@@ -55,7 +55,7 @@ impl Endpoint {
 
     /// The router, to be merged or nested.
     pub fn into_router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
-        Arc::new(self.0).into_router(None).with_state(())
+        Arc::new(self.0).into_router().with_state(())
     }
 }
 

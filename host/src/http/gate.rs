@@ -13,15 +13,14 @@ use axum::http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::Response;
-use axum::routing::{any, post};
-use hyper::service::Service;
-use hyper_util::service::TowerToHyperService;
+use axum::routing::any;
 use mcpgen_runtime::internal::{Posted, Reply};
 use mcpgen_runtime::{Caller, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::reply::{refuse, respond, with_header};
 use super::sites::{self, METADATA_PATH, Sites};
+use super::x402::X402;
 use crate::auth::{Auth, Denial};
 use crate::telemetry::Metrics;
 
@@ -34,6 +33,7 @@ pub(super) struct Gate {
     pub auth: Auth,
     pub max_request_bytes: usize,
     pub metrics: Option<Arc<Metrics>>,
+    pub x402: Option<X402>,
     stopping: CancellationToken,
 }
 
@@ -44,27 +44,27 @@ impl Gate {
         auth: Auth,
         stopping: CancellationToken,
     ) -> Self {
-        Self { server, sites, auth, max_request_bytes: MAX_REQUEST_BYTES, metrics: None, stopping }
+        Self {
+            server,
+            sites,
+            auth,
+            max_request_bytes: MAX_REQUEST_BYTES,
+            metrics: None,
+            x402: None,
+            stopping,
+        }
     }
 
-    pub(super) fn into_router(
-        self: Arc<Self>,
-        around: Option<Box<dyn FnOnce(Router) -> Router + Send>>,
-    ) -> Router {
-        let wrapped = around.map(|around| {
-            let gate = self.clone();
-            let inner = post(async move |request: Request| gate.answer_wrapped(request).await);
-            around(Router::new().route("/mcp", inner)).with_state(())
-        });
+    pub(super) fn into_router(self: Arc<Self>) -> Router {
         let handler = async move |request: Request| {
-            let response = self.pass(request, wrapped).await;
+            let response = self.pass(request).await;
             self.metrics.iter().for_each(|metrics| metrics.responded(response.status().as_u16()));
             response
         };
         Router::new().route("/mcp", any(handler))
     }
 
-    async fn pass(&self, request: Request, wrapped: Option<Router>) -> Response {
+    async fn pass(&self, request: Request) -> Response {
         let (head, body) = request.into_parts();
         let origin = match self.sites.check(&head) {
             Ok(origin) => origin,
@@ -72,7 +72,7 @@ impl Gate {
         };
         let response = match head.method {
             Method::OPTIONS => sites::preflight(&head.headers),
-            _ => self.admit(head, body, wrapped).await,
+            _ => self.admit(head, body).await,
         };
         match origin {
             Some(origin) => sites::share(response, origin),
@@ -81,7 +81,7 @@ impl Gate {
     }
 
     /// Nothing is read from a caller who is not known.
-    async fn admit(&self, mut head: Parts, body: Body, wrapped: Option<Router>) -> Response {
+    async fn admit(&self, head: Parts, body: Body) -> Response {
         let caller = match self.auth.identify(&head).await {
             Ok(caller) => caller,
             Err(denial) => return self.deny(&head, denial),
@@ -94,20 +94,7 @@ impl Gate {
             Ok(body) => body,
             Err(refusal) => return respond(refusal),
         };
-        let Some(wrapped) = wrapped else { return self.answer(head, body, caller).await };
-        head.extensions.insert(caller);
-        let request = Request::from_parts(head, Body::from(body));
-        let Ok(response) = TowerToHyperService::new(wrapped).call(request).await;
-        response
-    }
-
-    async fn answer_wrapped(&self, request: Request) -> Response {
-        let (mut head, body) = request.into_parts();
-        match (head.extensions.remove(), read(body, usize::MAX).await) {
-            (Some(caller), Ok(body)) => self.answer(head, body, caller).await,
-            (None, _) => self.deny(&head, Denial::NoToken),
-            (_, Err(refusal)) => respond(refusal),
-        }
+        self.answer(head, body, caller).await
     }
 
     async fn answer(&self, head: Parts, body: Vec<u8>, caller: Caller) -> Response {
@@ -118,7 +105,11 @@ impl Gate {
         drop(body);
         let wanting = |tool| Some((tool, self.auth.scopes_for(&self.server, tool, &caller)?));
         let Some((tool, scopes)) = posted.tool().and_then(wanting) else {
-            return respond(self.server.answer(posted, caller, &self.stopping).await);
+            let answer = async |posted| self.server.answer(posted, caller, &self.stopping).await;
+            return match &self.x402 {
+                Some(x402) => x402.carry(&head.headers, posted, answer).await,
+                None => respond(answer(posted).await),
+            };
         };
         let message = format!("`{tool}` is outside your token's scopes. Ask for: {scopes}.");
         // The pipeline refuses it too, and is what logs and journals the attempt.

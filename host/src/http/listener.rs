@@ -28,7 +28,7 @@ pub(crate) fn listen<Stop: Future<Output = ()>>(
     Ok((listener.address, listener.serve(router, stop)))
 }
 
-pub(super) fn resolve(address: &str) -> Result<SocketAddr, Failure> {
+pub(crate) fn resolve(address: &str) -> Result<SocketAddr, Failure> {
     let address = address.trim();
     if let Ok(port) = address.trim_start_matches(':').parse() {
         return Ok(SocketAddr::from(([127, 0, 0, 1], port)));

@@ -1,7 +1,7 @@
 //! Streamable HTTP.
 //!
 //! A request to `/mcp` passes, in order: the Host and Origin checks, authentication, the size
-//! limit, [`Additions::around_mcp`], the check of scopes, and the runtime.
+//! limit, the check of scopes, and the runtime.
 //!
 //! Other parts of the host build on this in two ways. [`Additions`] puts their routes on the MCP
 //! listener, and [`listen`] gives them a listener of their own, beside a stdio server for one.
@@ -13,6 +13,7 @@ mod listener;
 mod operator;
 mod reply;
 mod sites;
+mod x402;
 
 use std::sync::Arc;
 
@@ -24,41 +25,44 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::endpoint::Endpoint;
 use self::gate::Gate;
-pub(crate) use self::listener::listen;
 use self::listener::{Limits, Listener};
+pub(crate) use self::listener::{listen, resolve};
 pub(crate) use self::operator::serve_metrics;
 use self::sites::Sites;
+use self::x402::X402;
 use crate::auth::Auth;
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
+use crate::mounts::Mounts;
 use crate::telemetry::Metrics;
 
 /// What other parts of the host add to the MCP listener. Over stdio none of it is used.
-#[derive(Default)]
 pub(crate) struct Additions {
     /// Served beside `/mcp`, with the listener's timeouts but with none of its checks: they see to
-    /// authentication, Host and Origin themselves. Requests carry a `ConnectInfo<SocketAddr>`.
+    /// authentication, Host and Origin themselves.
     pub routes: Router,
-    /// Wraps the router of `/mcp`. It sees only POSTs that are authenticated, whose body is in
-    /// memory and within the limit, and which carry their `Caller` as an extension. A reply is
-    /// `application/json`, unless the call reports progress or the request is a subscription.
-    pub around_mcp: Option<Box<dyn FnOnce(Router) -> Router + Send>>,
     /// More keys for `/healthz`, shown only on this machine and to authenticated callers.
-    pub health: Option<Health>,
+    health: Option<Health>,
+    metrics: Arc<Metrics>,
 }
 
 pub(crate) type Health = Box<dyn Fn() -> Map<String, Value> + Send + Sync>;
+
+impl Additions {
+    pub(crate) fn new(mounts: &Mounts, metrics: Arc<Metrics>) -> Self {
+        Self { routes: Router::new(), health: mounts.health(), metrics }
+    }
+}
 
 /// Serves until `stop` completes and the calls in flight are answered.
 pub(crate) async fn serve(
     address: &str,
     server: &Server,
     (flags, config): (&ServerFlags, &Config),
-    metrics: Arc<Metrics>,
-    Additions { routes, around_mcp, health }: Additions,
+    Additions { routes, health, metrics }: Additions,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Failure> {
-    let address = listener::resolve(address)?;
+    let address = resolve(address)?;
     let (auth, sites) = (Auth::new(config, server)?, Sites::new(config)?);
     let is_shared = !address.ip().to_canonical().is_loopback() || sites.has_public_name();
     if is_shared && !auth.is_required() {
@@ -78,9 +82,9 @@ pub(crate) async fn serve(
     let mut gate = Gate::new(server.clone(), sites, auth, stopping.clone());
     gate.max_request_bytes = config.http.max_request_size.map_or(gate.max_request_bytes, |it| it.0);
     gate.metrics = Some(metrics);
+    gate.x402 = config.payments.as_ref().map(|payments| X402 { demands: payments.http_402 });
     let gate = Arc::new(gate);
-    let router =
-        gate.clone().into_router(around_mcp).merge(operator::routes(gate, health)).merge(routes);
+    let router = gate.clone().into_router().merge(operator::routes(gate, health)).merge(routes);
 
     let listener = Listener::bind(address, Limits::new(&config.http))?;
     tracing::info!(url = format!("http://{}/mcp", listener.address), "listening");

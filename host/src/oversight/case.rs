@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use mcpgen_runtime::internal::{Attempt, BoxFuture, Case};
+use mcpgen_runtime::internal::{Attempt, BoxFuture, Case, RECEIPT_KEY};
 use mcpgen_runtime::{Effect, Output, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Recorder, outcome_of, reason};
 use crate::approvals;
@@ -59,7 +59,7 @@ impl Admitted {
             "call_id": self.about.call_id,
             "is_error": outcome.is_err(),
             "duration_ms": began.elapsed().as_micros() as f64 / 1000.0,
-            "receipt": receipt(attempt),
+            "receipt": attempt.price.and_then(|_| attempt.cx.result_meta(RECEIPT_KEY)),
         });
         match outcome {
             Ok(output) if self.part.is_some() => {
@@ -148,11 +148,6 @@ fn begin(
     approval.map_or(Ok(()), |id| approvals::spend(db, &id))?;
     work.map_or(Ok(()), |work| work.count_call(db))?;
     Ok(intent.map_or(Ok(()), |intent| intent.append(db))?)
-}
-
-/// What the cashier tells the client of a payment.
-pub(super) fn receipt(attempt: &Attempt<'_>) -> Option<Value> {
-    attempt.price.and_then(|_| attempt.cx.result_meta("x402/payment-response"))
 }
 
 /// A call of which only a failure is worth a record.

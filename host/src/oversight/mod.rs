@@ -120,7 +120,6 @@ impl Recorder {
             "code": code,
             "reason": reason(error, &input),
             "input": input.value,
-            "receipt": case::receipt(attempt),
         });
         let mut event = about.event(REJECTED, payload).with_outcome(code);
         // The store has logged any fault, and the caller is refused as it is.

@@ -22,8 +22,10 @@ pub(crate) fn set_up(
     config: &Config,
 ) -> Result<(ServerBuilder, Option<Upkeep>), Failure> {
     let has_works = config.works.enabled || config.works.required;
-    let needs_state =
-        has_works || !config.policy.approve.is_empty() || config.approvals.token.is_some();
+    let needs_state = has_works
+        || !config.policy.approve.is_empty()
+        || config.approvals.token.is_some()
+        || config.payments.is_some();
     let is_implied = needs_state || state.is_named() || config.journal.keep.is_some();
     let records_calls = config.journal.enabled.unwrap_or(is_implied);
     check(config, has_works, records_calls)?;

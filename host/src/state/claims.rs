@@ -1,5 +1,4 @@
 //! Keys that only one call may hold, among all the processes that share the database.
-#![allow(dead_code, reason = "only payments claim keys")]
 
 use std::time::SystemTime;
 
@@ -24,18 +23,6 @@ impl Store {
                 "INSERT INTO mcpgen_claims VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1";
             Ok(db.number(sql, row)? == 1)
         })
-    }
-
-    /// Holds a key until at least this time, even if its claim had lapsed.
-    pub(crate) fn extend(
-        &self,
-        key: &str,
-        until: SystemTime,
-    ) -> impl Future<Output = Result<(), Fault>> + use<> {
-        let sql = "INSERT INTO mcpgen_claims VALUES ($1, $2) ON CONFLICT (id) \
-                   DO UPDATE SET held_until = $2 WHERE mcpgen_claims.held_until < $2";
-        let row = json!([ids::hash(&[key]), Time::from(until)]);
-        self.write(move |db| db.execute(sql, row))
     }
 
     /// Frees a key. Only its holder may, and only before its claim lapses.

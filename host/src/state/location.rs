@@ -68,7 +68,7 @@ impl Location {
 
     #[cfg(not(feature = "sqlite"))]
     fn sqlite(_: PathBuf) -> Result<Self, String> {
-        Err(lacks("sqlite"))
+        Err(crate::failure::lacks("sqlite"))
     }
 
     #[cfg(feature = "postgres")]
@@ -79,16 +79,8 @@ impl Location {
 
     #[cfg(not(feature = "postgres"))]
     fn postgres(_: &str) -> Result<Self, String> {
-        Err(lacks("postgres"))
+        Err(crate::failure::lacks("postgres"))
     }
-}
-
-#[cfg(not(all(feature = "sqlite", feature = "postgres")))]
-fn lacks(feature: &str) -> String {
-    format!(
-        "needs the feature `{feature}` of mcpgen-host, which this binary was built without; \
-         add it in Cargo.toml"
-    )
 }
 
 impl fmt::Display for Location {

@@ -4,6 +4,7 @@
 //! one transaction writes at a time, across all processes, so that a job may read, decide and
 //! write with no locking of its own.
 
+#[cfg(feature = "payments")]
 mod claims;
 mod db;
 pub(crate) mod ids;

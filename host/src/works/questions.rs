@@ -15,7 +15,7 @@ const OPEN: &str = "SELECT asked.id, work_id, question, asked_at, caller, object
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Question {
-    id: String,
+    pub id: String,
     work_id: String,
     question: String,
     asked_at: Time,

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_LENGTH, HeaderValue};
+use reqwest::redirect::Policy;
 use reqwest::{Certificate, Client, Identity, Method, Response};
 use rustls::AlertDescription as Alert;
 use url::Url;
@@ -119,21 +120,17 @@ impl Clients {
     }
 
     fn client(&self, url: &Url, pool: Pool) -> Result<&Client> {
-        let route = match (is_loopback(url), url.scheme()) {
-            (true, "http") => Route::PlainLoopback,
-            (true, _) => Route::SecureLoopback,
-            (false, _) => Route::Remote,
-        };
+        let route = Route::to(url);
         let slot = &self.built[route as usize][pool as usize];
-        slot.get_or_init(|| self.build(route, pool)).as_ref().map_err(Clone::clone)
+        slot.get_or_init(|| self.build(route, pool, Policy::none())).as_ref().map_err(Clone::clone)
     }
 
-    fn build(&self, route: Route, pool: Pool) -> Result<Client> {
+    fn build(&self, route: Route, pool: Pool, redirects: Policy) -> Result<Client> {
         // This fails only where the program has chosen a provider, which then stands.
         let _ = crypto().install_default();
         let mut builder = Client::builder()
             .user_agent(concat!("mcpgen/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
+            .redirect(redirects)
             .connect_timeout(CONNECT_TIME)
             .tcp_nodelay(true);
         if pool == Pool::Fresh {
@@ -156,6 +153,33 @@ impl Clients {
                 root_cause(&cause)
             ))
         })
+    }
+}
+
+impl BackendOptions {
+    /// A client with these TLS settings, for a connector that writes its own requests.
+    #[doc(hidden)]
+    pub fn http_client(
+        &self,
+        url: &Url,
+        has_credentials: bool,
+        redirects: Policy,
+    ) -> Result<Client> {
+        let clients = Clients::new(self).map_err(Error::internal)?;
+        if has_credentials {
+            clients.check_private(url)?;
+        }
+        clients.build(Route::to(url), Pool::Fresh, redirects)
+    }
+}
+
+impl Route {
+    fn to(url: &Url) -> Self {
+        match (is_loopback(url), url.scheme()) {
+            (true, "http") => Self::PlainLoopback,
+            (true, _) => Self::SecureLoopback,
+            (false, _) => Self::Remote,
+        }
     }
 }
 

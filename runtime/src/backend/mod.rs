@@ -32,7 +32,7 @@ use url::Url;
 use self::client::Clients;
 pub use self::client::crypto;
 use self::credentials::Credentials;
-pub use self::credentials::{Credential, OAuth};
+pub use self::credentials::{Credential, OAuth, suggests_secret};
 pub(crate) use self::exchange::random_uuid;
 pub(crate) use self::functions::internal_function;
 use self::functions::{convex, lunora, rpc};
@@ -161,6 +161,9 @@ impl Backend {
             Binding::Lunora(function) => lunora::call(self, function, arguments, call).await,
             Binding::Convex(function) => convex::call(self, function, arguments, call).await,
             Binding::JsonRpc(method) => rpc::call(self, method, arguments, call).await,
+            Binding::Mcp(_) => Err(Error::internal(
+                "The backend is an MCP server, which only a program run by mcpgen-host can call.",
+            )),
         }
     }
 

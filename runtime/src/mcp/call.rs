@@ -41,6 +41,7 @@ impl Handler {
         notify: impl Fn(ProgressNotificationParam) -> Sent,
     ) -> Result<CallToolResponse, ErrorData> {
         let (server, started) = (&self.server, Instant::now());
+        server.await_tool(&request.name).await;
         let Some(entry) = server.tool(&request.name) else {
             let error = server.unknown(&request.name, &self.caller);
             return Err(ErrorData::invalid_params(error.to_string(), None));

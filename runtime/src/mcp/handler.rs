@@ -51,6 +51,7 @@ impl ServerHandler for Handler {
         let cursor = request.and_then(|request| request.cursor);
         let skip = (cursor.map_or(Ok(0), |cursor| cursor.parse::<u32>()))
             .map_err(|_| ErrorData::invalid_params("Unknown cursor; list from the start.", None))?;
+        self.server.await_list().await;
         let (page, has_more) = self.server.page(&self.caller, skip as usize, TOOLS_PER_PAGE);
         let mut result = ListToolsResult::with_all_items(page.into_iter().map(to_tool).collect());
         result.next_cursor = has_more.then(|| (skip as usize + TOOLS_PER_PAGE).to_string());

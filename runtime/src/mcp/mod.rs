@@ -4,6 +4,7 @@ mod call;
 mod handler;
 #[cfg(feature = "http")]
 pub(crate) mod http;
+pub(crate) mod relay;
 mod results;
 mod stdio;
 pub(crate) mod trace;

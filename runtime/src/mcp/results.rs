@@ -2,10 +2,11 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::output::{NOTES_KEY, Payload, Piece};
+use crate::output::{NOTES_KEY, Payload, Piece, Wording};
 use crate::schema::OutputShape;
 use crate::{Content, Error, Output, Result};
 
@@ -16,6 +17,10 @@ pub(super) fn to_result(outcome: Result<Output>, shape: Option<&OutputShape>) ->
         Ok(output) => output,
         Err(error) => return failure(&error),
     };
+    if let Some(result) = shape.is_none().then(|| as_relayed(&mut output)).flatten() {
+        return result;
+    }
+    output.drop_repeats();
     let pieces = match &mut output.payload {
         Payload::Content(pieces) => std::mem::take(pieces),
         _ => Vec::new(),
@@ -35,6 +40,21 @@ pub(super) fn to_result(outcome: Result<Output>, shape: Option<&OutputShape>) ->
     let mut result = CallToolResult::success(blocks.collect());
     result.structured_content = structured.then(|| Map::new().into());
     result
+}
+
+/// Another server's content beside its `structuredContent`, where we have nothing to add.
+fn as_relayed(output: &mut Output) -> Option<CallToolResult> {
+    if output.wording == Wording::Json || !output.notes.is_empty() {
+        return None;
+    }
+    let structured = match output.as_json()?.parse().ok()? {
+        // The transport would take an empty object for a request to splice the first text in.
+        object @ Value::Object(_) => Some(object).filter(|object| !is_placeholder(object))?,
+        other => json!({ "result": other }),
+    };
+    let mut result = CallToolResult::success(output.attachments.drain(..).map(to_block).collect());
+    result.structured_content = Some(structured);
+    Some(result)
 }
 
 /// Whether this `structuredContent` is still to be copied in.
@@ -61,17 +81,46 @@ fn fit(object: Option<String>, shape: &OutputShape) -> String {
     format!(r#"{{"{NOTES_KEY}":{{"mismatch":{note},"reply":{object}}}}}"#)
 }
 
-fn to_block(Content(piece): Content) -> ContentBlock {
+fn to_block(Content(piece, annotations): Content) -> ContentBlock {
+    let mut block = unannotated(piece);
+    let annotations = annotations.and_then(|written| serde_json::from_value(*written).ok());
+    match &mut block {
+        ContentBlock::Text(it) => it.annotations = annotations,
+        ContentBlock::Image(it) => it.annotations = annotations,
+        ContentBlock::Audio(it) => it.annotations = annotations,
+        ContentBlock::Resource(it) => it.annotations = annotations,
+        ContentBlock::ResourceLink(it) => it.annotations = annotations,
+        _ => {}
+    }
+    block
+}
+
+fn unannotated(piece: Piece) -> ContentBlock {
     let base64 = |bytes| BASE64_STANDARD.encode::<Vec<u8>>(bytes);
+    let stated = |media_type: String| Some(media_type).filter(|it| !it.is_empty());
     match piece {
         Piece::Text(text) => ContentBlock::text(text),
         Piece::Image { bytes, media_type } => ContentBlock::image(base64(bytes), media_type),
         Piece::Audio { bytes, media_type } => ContentBlock::audio(base64(bytes), media_type),
         Piece::TextResource { uri, text, media_type } => {
-            ContentBlock::resource(ResourceContents::text(text, uri).with_mime_type(media_type))
+            let mime_type = stated(media_type);
+            ContentBlock::resource(ResourceContents::TextResourceContents {
+                uri,
+                mime_type,
+                text,
+                meta: None,
+            })
         }
-        Piece::Resource { uri, bytes, media_type } => ContentBlock::resource(
-            ResourceContents::blob(base64(bytes), uri).with_mime_type(media_type),
-        ),
+        Piece::Resource { uri, bytes, media_type } => {
+            let (blob, mime_type) = (base64(bytes), stated(media_type));
+            ContentBlock::resource(ResourceContents::BlobResourceContents {
+                uri,
+                mime_type,
+                blob,
+                meta: None,
+            })
+        }
+        Piece::Link(link) => Resource::deserialize(&*link)
+            .map_or_else(|_| ContentBlock::text(link.to_string()), ContentBlock::ResourceLink),
     }
 }

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::limits::Limiter;
 use super::listing::shorten;
-use super::mount::Connector;
+use super::mount::{Connector, Startup};
 use super::oversight::{Cashier, Finished, Oversight};
 use super::registry::{Curation, Registry};
 use super::remote::Remote;
@@ -158,6 +158,7 @@ impl ServerBuilder {
             search: search.map(|tool| curation.plumbing(tool)),
             wait: curation.plumbing(wait),
             seal: Seal::new(key_source),
+            startup: Startup::new(),
             limiter: Limiter::new(curation.rules.limits),
             curation,
             is_locked,

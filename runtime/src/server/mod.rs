@@ -73,6 +73,7 @@ struct Parts {
     /// `operation_wait`, which any reply may turn out to need.
     wait: Arc<Entry>,
     seal: waiting::Seal,
+    startup: mount::Startup,
     curation: Curation,
     /// Whether the catalog comes from a lock, and not straight from a description.
     is_locked: bool,
@@ -96,6 +97,7 @@ impl Server {
 
     /// Calls a tool as a client would.
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Output> {
+        self.await_tool(tool).await;
         self.context().call(tool, arguments).for_audience(Audience::MODEL).await
     }
 

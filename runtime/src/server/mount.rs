@@ -6,13 +6,17 @@ use std::time::Duration;
 
 use mcpgen_catalog::{Catalog, Operation};
 use serde_json::{Map, Value};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
 
 use super::Server;
-use super::registry::MAX_NAME_CHARS;
+use super::registry::{MAX_NAME_CHARS, mount_of};
 use super::remote::Remote;
-use crate::tool::BoxFuture;
-use crate::{BackendOptions, Context, Output, Result, SetupError};
+use crate::tool::{BoxFuture, Kind};
+use crate::{BackendOptions, Caller, Context, Listing, Output, Result, SetupError};
+
+/// How long after the start a client's list waits for the mounts.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// Calls operations that are not reached over plain HTTP, such as another MCP server's tools.
 pub trait Connector: Send + Sync {
@@ -43,8 +47,51 @@ pub struct Mount {
     pub timeout: Option<Duration>,
 }
 
+/// The time in which mounts make their first attempt to start.
+pub(super) struct Startup {
+    grace_end: Instant,
+    settled: CancellationToken,
+}
+
+impl Startup {
+    pub(super) fn new() -> Self {
+        Self { grace_end: Instant::now() + GRACE, settled: CancellationToken::new() }
+    }
+}
+
+impl Server {
+    /// Gives mounts that start promptly the time to be in a client's first list.
+    pub(crate) async fn await_list(&self) {
+        let Startup { grace_end, settled } = &self.0.startup;
+        if self.0.curation.rules.has_mounts {
+            let _ = timeout_at(*grace_end, settled.cancelled()).await;
+        }
+    }
+
+    /// While mounts start, holds a call until its tool is there and every pin is known to work.
+    pub(crate) async fn await_tool(&self, name: &str) {
+        let settled = &self.0.startup.settled;
+        let Some(mut changes) = self.changes().filter(|_| !settled.is_cancelled()) else { return };
+        if self.tool(name).is_some_and(|entry| entry.kind() == Kind::Plumbing) {
+            self.await_list().await;
+        }
+        let ready = async {
+            while self.tool(name).is_none() || self.check_arguments().is_err() {
+                // The server holds the sender.
+                let _ = changes.changed().await;
+            }
+        };
+        settled.run_until_cancelled(ready).await;
+    }
+}
+
 #[doc(hidden)]
 impl Server {
+    /// Says that every mount has started or failed, so that no request waits for one any more.
+    pub fn mounts_settled(&self) {
+        self.0.startup.settled.cancel();
+    }
+
     /// Serves a mount's tools in place of any it had, and returns what its operator should know.
     pub fn mount(&self, mut mount: Mount) -> Result<Vec<String>, SetupError> {
         let remote = Arc::new(Remote {
@@ -61,12 +108,11 @@ impl Server {
         Ok(remote.backend.notices())
     }
 
-    /// Stops serving a mount's tools. Calls in flight go on.
-    pub fn unmount(&self, name: &str) {
-        let _ = self.change_registry(|registry| {
-            registry.remove_mount(name);
-            Ok(())
-        });
+    /// The tools of a mount that a caller may use.
+    pub fn mounted_tools(&self, name: &str, caller: &Caller) -> Vec<Listing> {
+        let registry = self.registry();
+        let entries = self.usable(&registry, caller).filter(|entry| mount_of(entry) == Some(name));
+        entries.map(|entry| self.listing(entry)).collect()
     }
 }
 

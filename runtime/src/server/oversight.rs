@@ -58,6 +58,11 @@ pub trait Case: Send {
     ) -> BoxFuture<'a, ()>;
 }
 
+/// Where a request's `_meta` has its payment.
+pub const PAYMENT_KEY: &str = "x402/payment";
+/// Where a result's `_meta` has the receipt.
+pub const RECEIPT_KEY: &str = "x402/payment-response";
+
 /// Takes payment for tools that have a price.
 pub trait Cashier: Send + Sync {
     /// The price in words, for the tool's description; or why it cannot be charged.

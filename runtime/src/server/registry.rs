@@ -186,7 +186,7 @@ impl Registry {
     }
 }
 
-fn mount_of(entry: &Entry) -> Option<&str> {
+pub(super) fn mount_of(entry: &Entry) -> Option<&str> {
     entry.remote()?.mount.as_deref()
 }
 

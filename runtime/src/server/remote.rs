@@ -10,7 +10,7 @@ use super::mount::Connector;
 use crate::backend::{Backend, CallScope};
 use crate::schema::Definitions;
 use crate::tool::Arguments;
-use crate::{BackendOptions, Context, Output, Result, SetupError};
+use crate::{BackendOptions, Context, Error, ErrorCode, Output, Result, SetupError};
 
 pub(crate) struct Remote {
     pub backend: Backend,
@@ -45,6 +45,11 @@ impl Remote {
         cx: &Context,
     ) -> Result<Output> {
         match &self.connector {
+            // One connection serves all callers, so it would act with the operator's rights.
+            Some(_) if self.scope(deadline, cx).token.is_some() => Err(Error::new(
+                ErrorCode::Blocked,
+                "A caller's own credential cannot be passed to an MCP server. Call without one.",
+            )),
             Some(connector) => connector.call(operation, arguments, deadline, cx).await,
             // Boxed, since this future is large and every step above would carry and move it.
             None => {

@@ -22,9 +22,22 @@ impl Server {
     /// Refuses settings for arguments that do not exist: an idle pin leaves an agent unconfined.
     #[doc(hidden)]
     pub fn check_arguments(&self) -> Result<(), SetupError> {
+        self.check_arguments_of(false)
+    }
+
+    /// The same while a mount is down, whose tools a selector that picks nothing may mean.
+    #[doc(hidden)]
+    pub fn check_present_arguments(&self) -> Result<(), SetupError> {
+        self.check_arguments_of(true)
+    }
+
+    fn check_arguments_of(&self, only_present: bool) -> Result<(), SetupError> {
         let registry = self.registry();
         for (selector, rule) in &self.0.curation.rules.tools {
             let tools = || registry.all().filter(|entry| selector.matches(&entry.subject()));
+            if only_present && tools().next().is_none() {
+                continue;
+            }
             if let Some(paging) = rule.paging.as_ref().filter(|_| selector.is_exact())
                 && let Some(input) = tools().find_map(|entry| entry.input().ok())
                 && let Some(name) = paging.unknown_argument(&input)

@@ -144,7 +144,7 @@ struct Request {
 
 async fn call_tool(cx: Context, mut arguments: Arguments) -> Result<Output> {
     let requests: Vec<Request> = serde_json::from_value(arguments["calls"].take())?;
-    let audience = Audience::Model { share: requests.len() };
+    let (audience, is_alone) = (Audience::Model { share: requests.len() }, requests.len() == 1);
     // Spawned, so that each call ends through its own pipeline even if this one is dropped.
     let start = |Request { tool, mut arguments, approval }| {
         let name = cx.server().ok().and_then(|server| approval_argument(server, &tool));
@@ -160,6 +160,8 @@ async fn call_tool(cx: Context, mut arguments: Arguments) -> Result<Output> {
             Ok(output) => {
                 format!(r#"{{"tool":{tool},"result":{}}}"#, embed(output, &mut attachments))
             }
+            // A client that pays by itself looks for the demand in the whole result.
+            Err(error) if is_alone && error.demand().is_some() => return Err(error),
             Err(error) => json!({ "tool": tool, "error": error }).to_string(),
         });
     }
@@ -173,6 +175,7 @@ fn approval_argument(server: &Server, tool: &str) -> Option<String> {
 
 /// A result as JSON. Bytes would be noise there, so they follow as content of their own.
 fn embed(mut output: Output, attachments: &mut Vec<Content>) -> String {
+    output.drop_repeats();
     let mut pieces = std::mem::take(&mut output.attachments);
     if let Payload::Content(content) = &mut output.payload {
         pieces.splice(..0, std::mem::take(content));

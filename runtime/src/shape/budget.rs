@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::cut::{self, Loss, Unit};
-use super::{Shape, abridge, length, length_within, scan};
+use super::{Shape, abridge, content, length, length_within, scan};
 use crate::Output;
 use crate::output::{NOTES_KEY, Payload};
 use crate::paging::{Page, Resumption};
@@ -12,15 +12,17 @@ use crate::paging::{Page, Resumption};
 const MAX_LOSSES: usize = 4;
 
 /// About what the note on a cut takes. A good guess saves cutting twice.
-const NOTE_ALLOWANCE: usize = 400;
+pub(super) const NOTE_ALLOWANCE: usize = 400;
 
 pub(super) fn enforce(output: Output, budget: usize, shape: &Shape, page: Option<&Page>) -> Output {
+    let (mut output, budget) = content::fit_attachments(output, budget);
     let frame = frame_size(&output);
     let least = budget / 10;
     // Notes are never cut, since part of a cursor is of no use. Huge ones leave a little room.
     if payload_size(&output, budget.saturating_sub(frame).max(least)).is_some() {
         return output;
     }
+    content::prefer_json(&mut output);
     let mut room = budget.saturating_sub(frame + NOTE_ALLOWANCE).max(least);
     loop {
         let shorter = shorten(&output, room, shape, page);
@@ -35,9 +37,10 @@ pub(super) fn enforce(output: Output, budget: usize, shape: &Shape, page: Option
 
 /// The characters of JSON or text, unless they are more than `limit`.
 fn payload_size(output: &Output, limit: usize) -> Option<usize> {
-    let texts = output.content().iter().filter_map(|piece| piece.as_text());
-    let mut texts = texts.chain(output.as_json());
-    texts.try_fold(0, |size, text| Some(size + length_within(text, limit - size)?))
+    match output.as_json() {
+        Some(json) => length_within(json, limit),
+        None => Some(output.content().iter().map(content::size).sum()).filter(|&it| it <= limit),
+    }
 }
 
 /// The characters that a client gets around the payload.
@@ -65,7 +68,11 @@ fn shorten(output: &Output, room: usize, shape: &Shape, page: Option<&Page>) -> 
             (Payload::Content(pieces), losses)
         }
     };
-    let mut shorter = Output { notes: output.notes.clone(), ..Output::from(payload) };
+    let mut shorter = Output {
+        notes: output.notes.clone(),
+        attachments: output.attachments.clone(),
+        ..Output::from(payload)
+    };
     let onward = page.and_then(|page| redirect(output, &mut shorter, &mut losses, page));
     let note = describe(losses, &advice(shape, output.as_json().is_some(), onward));
     shorter.with_note("cut", note)

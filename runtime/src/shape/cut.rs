@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::scan::{self, Member};
 use super::{abridge, length, length_within};
-use crate::output::{Content, Piece};
+use crate::output::Content;
 
 /// What is nested deeper than this, and too large, is emptied.
 const MAX_DEPTH: usize = 24;
@@ -44,20 +44,21 @@ pub(super) fn json(json: &str, room: usize) -> (String, Vec<Loss>) {
 /// The pieces with at most `room` characters of text between them. Bytes cannot be cut, and stay.
 pub(super) fn content(pieces: &[Content], mut room: usize) -> (Vec<Content>, Vec<Loss>) {
     let mut loss = Loss { path: String::new(), kept: 0, of: 0, unit: Unit::Characters };
-    let mut shorten = |text: &str| {
-        let end = text.char_indices().nth(room).map_or(text.len(), |(end, _)| end);
-        let kept = length(&text[..end]);
-        (room, loss.kept, loss.of) = (room - kept, loss.kept + kept, loss.of + length(text));
-        (kept > 0).then(|| text[..end].to_owned())
+    let shorten = |piece: &Content| {
+        let (mut piece, size) = (piece.clone(), super::content::size(piece));
+        let kept = match piece.text_mut() {
+            Some(text) => {
+                text.truncate(text.char_indices().nth(room).map_or(text.len(), |(end, _)| end));
+                size.min(room)
+            }
+            // Part of a link is of no use.
+            None if size > room => 0,
+            None => size,
+        };
+        (room, loss.kept, loss.of) = (room - kept, loss.kept + kept, loss.of + size);
+        (kept > 0 || size == 0).then_some(piece)
     };
-    let pieces = pieces.iter().filter_map(|piece| match &piece.0 {
-        Piece::Text(text) => shorten(text).map(Content::text),
-        Piece::TextResource { uri, text, media_type } => {
-            shorten(text).map(|text| Content::text_resource(uri, text, media_type))
-        }
-        _ => Some(piece.clone()),
-    });
-    (pieces.collect(), vec![loss])
+    (pieces.iter().filter_map(shorten).collect(), vec![loss])
 }
 
 struct Cutter {

@@ -3,6 +3,7 @@
 //! All of it works on the JSON text. No tree is built, and numbers keep their digits.
 
 mod budget;
+mod content;
 mod cut;
 mod error;
 mod filter;
@@ -13,9 +14,9 @@ mod unmatched;
 
 pub(crate) use self::error::mask_error;
 
-use crate::Output;
 use crate::output::Payload;
 use crate::paging::Pager;
+use crate::{Content, Output};
 
 /// A smaller budget counts as this one, since the notes need room too.
 pub(crate) const MIN_BUDGET: usize = 1000;
@@ -59,17 +60,45 @@ pub(crate) fn apply(output: Output, shape: &Shape) -> Output {
 }
 
 fn mask(mut output: Output, masks: &[String]) -> Output {
-    let Payload::Json(json) = &mut output.payload else { return output };
+    if masks.is_empty() {
+        return output;
+    }
     let mut applied = Vec::new();
-    for mask in masks {
-        let removed;
-        (*json, removed) = filter::mask(std::mem::take(json), &plain(mask));
-        applied.extend(removed.then_some(mask.as_str()));
+    if let Payload::Json(json) = &mut output.payload
+        && mask_json(json, masks, &mut applied)
+    {
+        output = content::without_texts(output);
+    }
+    let mut has_changed = false;
+    for text in output.pieces_mut().filter_map(Content::text_mut) {
+        if let Some(mut json) = content::as_json(text)
+            && mask_json(&mut json, masks, &mut applied)
+        {
+            (*text, has_changed) = (json, true);
+        }
+    }
+    if has_changed {
+        output = content::without_json(output);
     }
     if applied.is_empty() { output } else { output.with_note("masked", applied) }
 }
 
+/// Adds the masks that removed something to `applied`, and says whether any did.
+fn mask_json<'a>(json: &mut String, masks: &'a [String], applied: &mut Vec<&'a str>) -> bool {
+    let mut has_changed = false;
+    for mask in masks {
+        let removed;
+        (*json, removed) = filter::mask(std::mem::take(json), &plain(mask));
+        has_changed |= removed;
+        if removed && !applied.contains(&mask.as_str()) {
+            applied.push(mask);
+        }
+    }
+    has_changed
+}
+
 fn select(mut output: Output, fields: &[String], room_for_keys: usize) -> Output {
+    content::prefer_json(&mut output);
     let json = match &mut output.payload {
         Payload::Json(json) => json,
         Payload::Empty(_) => return output,

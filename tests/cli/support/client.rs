@@ -49,6 +49,9 @@ impl Client {
     pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"id": 1, "method": method, "params": params}));
         let mut answer = self.receive();
+        while answer["method"] == "notifications/tools/list_changed" {
+            answer = self.receive();
+        }
         assert_eq!(answer.get("error"), None);
         answer["result"].take()
     }
@@ -71,7 +74,7 @@ impl Client {
         self.log()
     }
 
-    fn log(&mut self) -> String {
+    pub(crate) fn log(&mut self) -> String {
         let mut text = String::new();
         self.log.rewind().and_then(|()| self.log.read_to_string(&mut text)).unwrap();
         text

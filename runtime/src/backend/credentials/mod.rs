@@ -270,7 +270,7 @@ pub(super) fn hide(value: &str, secrets: &Secrets) {
 }
 
 /// Judges a header by the words of its name: `x-apikey` is secret, `x-auth-user` is not.
-fn suggests_secret(name: &str) -> bool {
+pub fn suggests_secret(name: &str) -> bool {
     const ENDINGS: [&str; 13] = [
         "auth",
         "authentication",

@@ -74,6 +74,20 @@ impl Posted {
         }
     }
 
+    /// The same with one more key in its `_meta`.
+    pub fn with_meta(mut self, key: &str, value: serde_json::Value) -> Self {
+        if let Some(request) = &mut self.0 {
+            request.meta.insert(key.to_owned(), value);
+        }
+        self
+    }
+
+    /// The same from a client that takes no stream, and so gets no progress.
+    pub fn without_events(mut self) -> Self {
+        self.0.iter_mut().for_each(|request| request.accepts_events = false);
+        self
+    }
+
     /// A JSON-RPC error in answer to this.
     pub fn refusal(&self, status: StatusCode, message: String) -> Reply {
         let error = ErrorData::invalid_request(message, None);
