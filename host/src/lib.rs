@@ -66,7 +66,7 @@ pub mod internal {
     pub use crate::failure::{Failure, exit_code};
     pub use crate::flags::{FilterFlags, ServerFlags};
     pub use crate::journal::command::JournalArgs;
-    pub use crate::mounts::{Description, list_source_tools};
+    pub use crate::mounts::{Description, Loader, list_source_tools};
     pub use crate::terminal::{print, printable};
 }
 

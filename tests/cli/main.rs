@@ -9,6 +9,7 @@ mod curation;
 mod docs;
 mod drift;
 mod filters;
+mod functions;
 mod help;
 mod install;
 mod limits;

@@ -123,8 +123,8 @@ fn a_part_of_the_address_that_is_not_saved_is_noted() {
     let description = fs::read_to_string(fixture("library.yaml")).unwrap();
     let backend = Backend::start(move |_| Reply::json(&description));
     let folder = tempdir().unwrap();
-    let url = format!("{}/api.json?key=hunter2", backend.url);
+    let url = format!("{}/api.json?key=in-the-query", backend.url);
     let printed = mcpgen(&["pull", "--url", &url]).current_dir(&folder).exits(0);
     assert_has(&printed.err, &["without the parts that may be secret"]);
-    assert!(!files(folder.path()).values().any(|text| text.contains("hunter2")));
+    assert!(!files(folder.path()).values().any(|text| text.contains("in-the-query")));
 }

@@ -1,6 +1,7 @@
 import pytest
 
 from support import servers
+from support.postgres import running as running_postgres
 
 
 @pytest.fixture(scope="session")
@@ -18,4 +19,11 @@ def gitea():
 @pytest.fixture(scope="session")
 def temporal():
     with servers.temporal() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """`postgres.new_database()` gives a value for `--state`."""
+    with running_postgres() as server:
         yield server

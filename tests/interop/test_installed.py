@@ -65,6 +65,6 @@ def test_an_installed_mcpgen_pulls_a_crate_that_builds_and_answers(install, tmp_
     assert str(CHECKOUT) not in (crate / "Cargo.toml").read_text()
 
     with recording() as backend, connect([product.build(crate), "--base-url", backend.url]) as client:
-        backend.reply = b'{"slug": "aa-7"}'
+        backend.answer = lambda _: (200, {"slug": "aa-7"})
         assert client.data("get_note", {"id": 7}) == {"slug": "aa-7"}
         assert [(request.method, request.target) for request in backend.requests] == [("GET", "/notes/7")]

@@ -63,7 +63,7 @@ impl Gateway {
 /// The command that serves the help desk's tools, for a shell.
 fn desk_command(backend: &Backend) -> String {
     let (spec, url) = (fixture("desk.yaml"), &backend.url);
-    format!("\"{MCPGEN}\" serve --spec \"{spec}\" --base-url {url} --allow-writes --state none")
+    format!("\"{MCPGEN}\" serve --spec \"{spec}\" --base-url {url} --allow-writes")
 }
 
 /// A mount of those tools, which runs `before` in the same process first.

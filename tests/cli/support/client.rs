@@ -49,7 +49,7 @@ impl Client {
     pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"id": 1, "method": method, "params": params}));
         let mut answer = self.receive();
-        while answer["method"] == "notifications/tools/list_changed" {
+        while answer.get("id").is_none() {
             answer = self.receive();
         }
         assert_eq!(answer.get("error"), None);

@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub(crate) use self::backend::{Backend, Reply};
+pub(crate) use self::backend::{Backend, Reply, Request};
 pub(crate) use self::client::{Client, error_of};
 
 pub(crate) const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");

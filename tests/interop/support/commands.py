@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,3 +31,8 @@ def installed(name: str) -> Path:
     """The folder of something that the script `install` knows, which is installed on first use."""
     run(SUITE / "install", name)
     return CHECKOUT / "target" / "interop" / name
+
+
+def beside_packages(script: str, packages: str) -> str:
+    """A copy of one of the suite's scripts, in the folder where Node finds the packages that it imports."""
+    return str(shutil.copy(SUITE / script, installed(packages)))

@@ -1,10 +1,12 @@
-"""A loopback backend that records requests, for APIs whose real server cannot run here."""
+"""A loopback backend that records requests, for stand-ins and for APIs whose real server cannot run here."""
 
+import json
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,14 +16,24 @@ class Request:
     headers: tuple[tuple[str, str], ...]
     body: bytes
 
+    def header(self, name: str) -> str | None:
+        return dict(self.headers).get(name)
+
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+
+# Gives the status and the JSON that a request is answered with.
+Answer = Callable[[Request], tuple[int, Any]]
+
 
 class Recorder(ThreadingHTTPServer):
-    """Answers every request with the JSON in `reply`."""
+    request_queue_size = 1024
 
-    def __init__(self) -> None:
+    def __init__(self, answer: Answer) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.reply = b"{}"
+        self.answer = answer
         self.requests: list[Request] = []
 
     def take(self) -> list[Request]:
@@ -30,9 +42,9 @@ class Recorder(ThreadingHTTPServer):
 
 
 @contextmanager
-def recording() -> Iterator[Recorder]:
-    with Recorder() as recorder:
-        threading.Thread(target=recorder.serve_forever, daemon=True).start()
+def recording(answer: Answer = lambda _: (200, {})) -> Iterator[Recorder]:
+    with Recorder(answer) as recorder:
+        threading.Thread(target=recorder.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield recorder
         finally:
@@ -52,13 +64,21 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         pass
 
+    def handle(self) -> None:
+        # Tests kill the servers that call us.
+        with suppress(ConnectionError):
+            super().handle()
+
     def _record(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = tuple(sorted((name.lower(), value) for name, value in self.headers.items()))
-        self.server.requests.append(Request(self.command, self.requestline.split()[1], headers, body))
-        self.send_response(200)
+        request = Request(self.command, self.requestline.split()[1], headers, body)
+        self.server.requests.append(request)
+        status, value = self.server.answer(request)
+        reply = json.dumps(value).encode()
+        self.send_response(status)
         self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(self.server.reply)))
+        self.send_header("content-length", str(len(reply)))
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(self.server.reply)
+            self.wfile.write(reply)
