@@ -21,6 +21,8 @@ fn main() -> ExitCode {
         .tool(test_error_handling::tool())
         .tool(test_tool_with_progress::tool())
         .tool(test_logging_tool::tool())
+        .tool(test_streaming_elicitation::tool())
+        .tool(test_input_required_result_elicitation::tool())
         .tool(test_header::tool())
         .tool(json_schema_2020_12_tool::tool());
     Host::new(server).run()
@@ -75,6 +77,14 @@ async fn test_tool_with_progress(cx: &Context) {
 #[mcp_tool(read)]
 fn test_logging_tool() {}
 
+/// Needs approval, which is the one thing that a user is ever asked for.
+#[mcp_tool(read)]
+fn test_streaming_elicitation() {}
+
+/// Needs approval too.
+#[mcp_tool(read)]
+fn test_input_required_result_elicitation() {}
+
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "mcpgen_runtime::schemars")]
 struct Routed {
@@ -83,7 +93,7 @@ struct Routed {
 }
 
 /// Takes an argument that is repeated in a header.
-#[mcp_tool(read)]
+#[mcp_tool(read, raw_schema)]
 fn test_header(routed: Routed) -> String {
     routed.region
 }

@@ -1,7 +1,6 @@
 """The official MCP clients, behind one blocking interface."""
 
 import json
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,11 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
+import httpx2
 import mcp
 from anyio.from_thread import start_blocking_portal
 from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import ElicitResult
 
-from .commands import SUITE, installed
+from .commands import beside_packages
 
 LEGACY = "2025-11-25"
 MODERN = "2026-07-28"
@@ -36,12 +38,8 @@ Ask = Callable[[str, dict[str, Any]], Any]
 
 
 @dataclass(frozen=True)
-class Client:
+class Tools:
     _ask: Ask
-    _log: Path
-
-    def protocol_version(self) -> str:
-        return str(self._ask("version", {}))
 
     def tools(self) -> dict[str, Any]:
         """Every page of the list, by name."""
@@ -68,23 +66,50 @@ class Client:
             raise AssertionError(f"{name} succeeded: {result['content']}")
         return json.loads(result["content"][0]["text"])["error"]
 
+
+@dataclass(frozen=True)
+class Client(Tools):
+    _log: Path
+
+    def protocol_version(self) -> str:
+        return str(self._ask("version", {}))
+
     def log(self) -> str:
         """What the server has written to standard error."""
         return self._log.read_text()
 
 
+@dataclass(frozen=True)
+class Remote:
+    """A server that is reached over HTTP."""
+
+    url: str
+    headers: Mapping[str, str]
+
+
+# Gives what the user says to a question: whether they allow it.
+User = Callable[[str], bool]
+
+
 @contextmanager
 def connect(
-    command: Sequence[str | Path], env: Mapping[str, str] | None = None, client: str = "python-modern"
+    server: Sequence[str | Path] | Remote,
+    env: Mapping[str, str] | None = None,
+    client: str = "python-modern",
+    user: User | None = None,
 ) -> Iterator[Client]:
-    """Has one of CLIENTS start a server over stdio."""
-    server = StdioServerParameters(command=str(command[0]), args=[*map(str, command[1:])], env=dict(env or {}))
-    driver = _python if client.startswith("python") else _typescript
+    """Has one of CLIENTS start a command over stdio, or reach a URL. Only the Python client has a user."""
+    target = (
+        server
+        if isinstance(server, Remote)
+        else StdioServerParameters(command=str(server[0]), args=[*map(str, server[1:])], env=dict(env or {}))
+    )
+    driver = partial(_python, user=user) if client.startswith("python") else _typescript
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "stderr")
         with path.open("w") as log:
             try:
-                with driver(client, server, log) as ask:
+                with driver(client, target, log) as ask:
                     yield Client(ask, path)
             except Exception as error:
                 error.add_note(f"The server's log ends:\n{path.read_text()[-2000:]}")
@@ -92,9 +117,18 @@ def connect(
 
 
 @contextmanager
-def _python(name: str, server: StdioServerParameters, log: TextIO) -> Iterator[Ask]:
-    mode = "auto" if CLIENTS[name] == MODERN else "legacy"
-    client = mcp.Client(stdio_client(server, log), mode=mode, read_timeout_seconds=TIMEOUT_SECONDS)
+def _python(name: str, server: StdioServerParameters | Remote, log: TextIO, user: User | None) -> Iterator[Ask]:
+    async def elicit(context: Any, params: Any) -> ElicitResult:
+        return ElicitResult(action="accept", content={"allow": bool(user and user(params.message))})
+
+    client = mcp.Client(
+        streamable_http_client(server.url, http_client=httpx2.AsyncClient(headers=server.headers, trust_env=False))
+        if isinstance(server, Remote)
+        else stdio_client(server, log),
+        mode="auto" if CLIENTS[name] == MODERN else "legacy",
+        read_timeout_seconds=TIMEOUT_SECONDS,
+        elicitation_callback=elicit if user else None,
+    )
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
 
         def ask(operation: str, params: dict[str, Any]) -> Any:
@@ -107,10 +141,9 @@ def _python(name: str, server: StdioServerParameters, log: TextIO) -> Iterator[A
 
 
 @contextmanager
-def _typescript(name: str, server: StdioServerParameters, log: TextIO) -> Iterator[Ask]:
-    # Node looks for packages beside the script.
-    script = shutil.copy(SUITE / "support/typescript_client.mjs", installed("node"))
-    command = ["node", script, name, server.model_dump_json(include={"command", "args", "env"})]
+def _typescript(name: str, server: StdioServerParameters | Remote, log: TextIO) -> Iterator[Ask]:
+    target = vars(server) if isinstance(server, Remote) else server.model_dump(include={"command", "args", "env"})
+    command = ["node", beside_packages("support/typescript_client.mjs", "node"), name, json.dumps(target)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True) as node:
 
         def ask(operation: str, params: dict[str, Any]) -> Any:

@@ -17,6 +17,10 @@ def mcpgen() -> Path:
     return _executable(run("cargo", "build", "--bin", "mcpgen", "--message-format=json", cwd=CHECKOUT))
 
 
+def example(name: str) -> Path:
+    return _executable(run("cargo", "build", "--example", name, "--message-format=json", cwd=CHECKOUT))
+
+
 def pull(crate: Path, *source: str | Path, env: Mapping[str, str] | None = None) -> Path:
     """Generates a crate that is named after its folder and uses this checkout's libraries."""
     run(mcpgen(), "pull", *source, "--out", crate, "--name", crate.name, "--runtime-path", CHECKOUT, env=env)

@@ -3,20 +3,31 @@
 
 import { createInterface } from "node:readline";
 
-/** @typedef {{command: string, args: string[], env: Record<string, string>}} Server */
+/** @typedef {{command: string, args: string[], env: Record<string, string>}} Command */
+/** @typedef {Command | {url: string, headers: Record<string, string>}} Server */
 
 const identity = { name: "interop", version: "1" };
+
+/**
+ * @param {Server} server
+ * @param {any} Stdio
+ * @param {any} Http
+ */
+function transportTo(server, Stdio, Http) {
+  return "url" in server ? new Http(new URL(server.url), { requestInit: { headers: server.headers } }) : new Stdio(server);
+}
 
 /** @param {Server} server */
 async function connectV1(server) {
   const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
   const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
+  const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
   const client = new Client(identity);
-  let negotiated = "";
+  const transport = transportTo(server, StdioClientTransport, StreamableHTTPClientTransport);
   // This release tells the version to its transport alone.
-  const setProtocolVersion = (/** @type {string} */ version) => (negotiated = version);
-  await client.connect(Object.assign(new StdioClientTransport(server), { setProtocolVersion }));
-  return { client, version: negotiated };
+  transport.setProtocolVersion ??= (/** @type {string} */ version) => (transport.protocolVersion = version);
+  await client.connect(transport);
+  return { client, version: transport.protocolVersion };
 }
 
 /**
@@ -24,10 +35,10 @@ async function connectV1(server) {
  * @param {boolean} modern
  */
 async function connectV2(server, modern) {
-  const { Client } = await import("@modelcontextprotocol/client");
+  const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
   const client = new Client(identity, modern ? { versionNegotiation: { mode: "auto" } } : {});
-  await client.connect(new StdioClientTransport(server));
+  await client.connect(transportTo(server, StdioClientTransport, StreamableHTTPClientTransport));
   return { client, version: client.getNegotiatedProtocolVersion() };
 }
 

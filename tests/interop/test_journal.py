@@ -1,0 +1,74 @@
+"""The journal, on each database."""
+
+import json
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from support.desk import READ, ticket
+
+
+@pytest.fixture
+def desk(stateful_desk):
+    return stateful_desk
+
+
+def test_calls_and_refusals_are_recorded_without_secrets_and_can_be_filtered(desk):
+    desk.configure("policy.deny = ['tag:admin']\nbackend.token = 'backend-token'\njournal.redact = ['iban']")
+    body = {"queue": 1, "title": "It said backend-token\u0000", "password": "pw-1234", "IBAN": "DE89"}
+    desk.backend.answer = lambda request: (200, {}) if request.body else (404, {})
+    with desk.serve() as server:
+        client = server.client()
+        client.data("open_ticket", {"tenant": "acme", "body": body})
+        client.error(*READ)
+        client.error("delete_tenants", {})
+    records = desk.journal()
+    assert [(it["type"], it["tool"], it["outcome"]) for it in records] == [
+        ("tool.called", "open_ticket", "ok"),
+        ("tool.completed", "open_ticket", "ok"),
+        ("tool.called", "list_tickets", "not_found"),
+        ("tool.completed", "list_tickets", "not_found"),
+        ("tool.rejected", "delete_tenants", "blocked"),
+    ]
+    hidden = {"queue": 1, "title": "It said [redacted]\u0000", "password": "[redacted]", "IBAN": "[redacted]"}
+    assert records[0]["payload"]["input"]["body"] == hidden
+    assert records[1]["payload"]["duration_ms"] > 0
+    assert desk.journal("--tool", "list_*", "--type", "tool.completed") == [records[3]]
+    assert desk.journal("--outcome", "blocked") == desk.journal("--last", "1") == [records[4]]
+    assert desk.journal("--caller", "another") == desk.journal("--until", "1h") == []
+
+    desk.run("journal", "prune", "--older-than", "1h")
+    assert desk.journal() == records
+    desk.run("journal", "prune", "--older-than", "1ms")
+    assert [it["type"] for it in desk.journal()] == ["journal.pruned"]
+
+
+def test_a_follower_sees_records_as_they_come(desk):
+    follow = desk.command("journal", "--follow", "--json")
+    with desk.serve() as server, subprocess.Popen(follow, stdout=subprocess.PIPE) as follower:
+        for title in ("First", "Second"):
+            server.client().data(*ticket(title))
+            called, _ = (json.loads(follower.stdout.readline()) for _ in range(2))
+            assert called["payload"]["input"]["body"]["title"] == title
+        follower.terminate()
+
+
+def test_a_database_from_a_newer_version_is_refused_untouched(desk, postgres):
+    desk.run("call", READ[0], json.dumps(READ[1]))
+    upgrade, file = "UPDATE mcpgen_schema SET version = 99", desk.folder / "state.db"
+    if file.exists():
+        with closing(sqlite3.connect(file, isolation_level=None)) as database:
+            database.execute(upgrade)
+    else:
+        postgres.sql(desk.state, upgrade)
+
+    def contents():
+        return file.read_bytes() if file.exists() else postgres.dump(desk.state)
+
+    before = contents()
+    for command in ("serve", "journal", "approvals"):
+        with pytest.raises(RuntimeError, match="newer mcpgen"):
+            desk.run(command)
+    assert contents() == before
