@@ -73,3 +73,7 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/tools.md")]
 mod manual {}
+
+#[cfg(all(doctest, feature = "mounts"))]
+#[doc = include_str!("../../docs/mounts.md")]
+mod manual_of_mounts {}

@@ -103,8 +103,9 @@ def test_a_bot_polls_and_answers_beside_a_stdio_server(desk):
         answer = [f"{api}/approvals/{approval}", {"decision": "allow", "by": "a chat"}]
         assert fetch(*answer).status == 401
         assert fetch(*answer, {**token, "sec-fetch-site": "cross-site"}).status == 403
-        assert [fetch(*answer, token).status for _ in range(2)] == [200, 409]
+        assert fetch(*answer, token).status == 200
         assert client.data(*ticket(_approval=approval)) == {}
+        assert fetch(*answer, token).status == 409
 
 
 def test_an_agents_token_does_not_open_the_page(desk):

@@ -15,7 +15,7 @@ ENV = {"MCPGEN_PULL_TOKEN": DEPLOY_KEY}
 def binary(tmp_path_factory):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    with serving(["node", beside_packages("convex/deployment.mjs", "convex"), str(port), DEPLOY_KEY], f"{url}/version"):
+    with serving(["node", beside_packages("convex/deployment.mjs", "convex"), str(port), DEPLOY_KEY], port):
         yield product.build(product.pull(tmp_path_factory.mktemp("convex") / "interop-convex", "--url", url, env=ENV))
 
 

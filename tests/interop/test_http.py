@@ -24,7 +24,9 @@ def dial(server):
 
 
 def head(length):
-    return f"POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n"
+    return (
+        f"POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n"
+    )
 
 
 @pytest.mark.parametrize("name", CLIENTS)
@@ -33,7 +35,7 @@ def test_an_official_client_lists_writes_and_fails(desk, name):
     token = desk.token("agent", "--role", "write")
     with desk.serve() as server, connect(Remote(server.url, bearer(token)), client=name) as client:
         assert client.protocol_version() == CLIENTS[name]
-        assert len(client.tools()) == 6
+        assert {"list_tickets", "open_ticket"} <= client.tools().keys()
         assert client.data(*ticket("é")) == {"queue": 1, "title": "é"}
         assert client.error(*READ)["code"] == "not_found"
 

@@ -33,7 +33,11 @@ def test_special_values_go_in_and_come_back_and_a_retried_mutation_runs_once(pan
             client.data("jars_add", {**jar, "shardKey": "north"})
         assert client.data("jars_list", {"shardKey": "north"}) == {"result": jars}
         assert client.data("jars_list", {}) == {"result": []}
-        assert [jar["note"] for jar in pantry.shards["north"]] == [[TAG, "bigint", "7"], [TAG, "arr", [TAG, "nan"]], None]
+        assert [jar["note"] for jar in pantry.shards["north"]] == [
+            [TAG, "bigint", "7"],
+            [TAG, "arr", [TAG, "nan"]],
+            None,
+        ]
 
         refused = client.error("jars_add", {"grams": -1, "label": {"text": "air"}})
         assert refused["details"]["body"]["error"]["data"] == {"least": "0"}

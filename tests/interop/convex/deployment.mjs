@@ -14,7 +14,7 @@ const score = {
   points: v.int64(),
   pace: v.number(),
   replay: v.optional(v.bytes()),
-  level: v.optional(v.union(v.literal("easy"), v.literal(3n), v.null())),
+  level: v.optional(v.union(v.literal("easy"), v.int64(), v.null())),
   laps: v.optional(v.record(v.string(), v.array(v.object({ best: v.boolean(), ticks: v.int64() })))),
   extra: v.optional(v.any()),
 };
@@ -69,7 +69,7 @@ async function run(kind, { path, args }, isAdmin) {
 
 createServer(async (request, response) => {
   const kind = request.url?.match(/^\/api\/(query|mutation|action)$/)?.[1];
-  if (!kind) return response.writeHead(request.url === "/version" ? 200 : 404).end();
+  if (!kind) return response.writeHead(404).end();
   const reply = await run(kind, await json(request), request.headers.authorization === `Convex ${deployKey}`);
   response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(reply));
 }).listen(Number(port), "127.0.0.1");

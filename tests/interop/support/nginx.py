@@ -9,12 +9,12 @@ from .commands import installed
 from .servers import free_port, serving
 
 SETTINGS = """
-daemon off; master_process off; pid nginx.pid; events {{ worker_connections 4096; }}
+daemon off; master_process off; user root; pid nginx.pid; events {{ worker_connections 4096; }}
 http {{
   access_log off; keepalive_requests 100000000;
   client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
   {outside}
-  server {{ listen 127.0.0.1:{port}; location = /ready {{ return 200; }} {inside} }}
+  server {{ listen 127.0.0.1:{port}; {inside} }}
 }}
 """
 
@@ -26,5 +26,5 @@ def nginx(inside: str, outside: str = "") -> Iterator[str]:
     with tempfile.TemporaryDirectory() as root:
         Path(root, "nginx.conf").write_text(SETTINGS.format(port=port, inside=inside, outside=outside))
         command = [str(installed("nginx") / "bin/nginx"), "-p", root, "-c", "nginx.conf", "-e", "stderr"]
-        with serving(command, f"http://127.0.0.1:{port}/ready"):
+        with serving(command, port):
             yield f"http://127.0.0.1:{port}"

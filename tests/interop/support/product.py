@@ -2,10 +2,11 @@
 
 import functools
 import json
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from .commands import CHECKOUT, run
+from .commands import CHECKOUT, environment, run
 
 # Every generated crate builds here, so that dependencies compile once. Each needs its own name.
 SHARED_TARGET = CHECKOUT / "target" / "checks"
@@ -14,11 +15,11 @@ SHARED_TARGET = CHECKOUT / "target" / "checks"
 @functools.cache
 def mcpgen() -> Path:
     """The command line of this checkout."""
-    return _executable(run("cargo", "build", "--bin", "mcpgen", "--message-format=json", cwd=CHECKOUT))
+    return _build(CHECKOUT, "--bin", "mcpgen")
 
 
 def example(name: str) -> Path:
-    return _executable(run("cargo", "build", "--example", name, "--message-format=json", cwd=CHECKOUT))
+    return _build(CHECKOUT, "--example", name)
 
 
 def pull(crate: Path, *source: str | Path, env: Mapping[str, str] | None = None) -> Path:
@@ -29,13 +30,7 @@ def pull(crate: Path, *source: str | Path, env: Mapping[str, str] | None = None)
 
 def build(crate: Path) -> Path:
     """Compiles a generated crate, which must give no warning, and gives its binary."""
-    output = run("cargo", "build", "--message-format=json", env={"CARGO_TARGET_DIR": str(SHARED_TARGET)}, cwd=crate)
-    manifest = str(crate.resolve() / "Cargo.toml")
-    events = [event for event in map(json.loads, output.splitlines()) if event.get("manifest_path") == manifest]
-    warnings = [event["message"]["rendered"] for event in events if event["reason"] == "compiler-message"]
-    if warnings:
-        raise RuntimeError(f"{crate.name} builds with warnings\n{''.join(warnings)}")
-    return _executable(output)
+    return _build(crate, env={"CARGO_TARGET_DIR": str(SHARED_TARGET)})
 
 
 def tools_by_route(crate: Path) -> dict[str, str]:
@@ -44,6 +39,10 @@ def tools_by_route(crate: Path) -> dict[str, str]:
     return {"{method} {path}".format(**operation["call"]["http"]): operation["name"] for operation in operations}
 
 
-def _executable(cargo_output: str) -> Path:
-    events = map(json.loads, cargo_output.splitlines())
+def _build(folder: Path, *flags: str, env: Mapping[str, str] | None = None) -> Path:
+    command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics", *flags]
+    done = subprocess.run(command, env=environment(env), cwd=folder, capture_output=True, text=True)
+    if done.returncode or "warning" in done.stderr:
+        raise RuntimeError(f"{folder.name} does not build cleanly\n{done.stderr}")
+    events = map(json.loads, done.stdout.splitlines())
     return next(Path(event["executable"]) for event in events if event.get("executable"))

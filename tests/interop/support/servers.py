@@ -115,9 +115,9 @@ def temporal() -> Iterator[Server]:
 
 @contextmanager
 def serving(
-    command: Sequence[str], ready_url: str, env: Mapping[str, str] | None = None, cwd: Path | None = None
+    command: Sequence[str], ready: str | int, env: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> Iterator[None]:
-    """Runs a server from when `ready_url` answers until the block ends. Its children end with it."""
+    """Runs a server from when the URL or port `ready` answers until the block ends. Its children end with it."""
     with tempfile.NamedTemporaryFile() as log:
         process = subprocess.Popen(
             command,
@@ -130,7 +130,7 @@ def serving(
         )
         try:
             deadline = time.monotonic() + START_SECONDS
-            while not _answers(ready_url):
+            while not _answers(ready):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"{command[0]} did not start\n{Path(log.name).read_text()}")
                 time.sleep(0.1)
@@ -153,9 +153,12 @@ def get(url: str, headers: Mapping[str, str] | None = None) -> bytes:
         return bytes(reply.read())
 
 
-def _answers(url: str) -> bool:
+def _answers(place: str | int) -> bool:
     try:
-        get(url)
+        if isinstance(place, int):
+            socket.create_connection(("127.0.0.1", place)).close()
+        else:
+            get(place)
     except OSError:
         return False
     return True

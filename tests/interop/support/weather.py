@@ -1,0 +1,18 @@
+"""An MCP server of the official Python SDK, over HTTP. Usage: weather.py PORT"""
+
+import sys
+
+from mcp.server.mcpserver import MCPServer
+from mcp.types import ToolAnnotations
+
+server = MCPServer("weather", version="3")
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def forecast(city: str) -> dict[str, str]:
+    """Tells whether it will rain in a city."""
+    return {"city": city, "sky": "clear"}
+
+
+if __name__ == "__main__":
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
