@@ -20,9 +20,9 @@ http {{
 
 
 @contextmanager
-def nginx(inside: str, outside: str = "") -> Iterator[str]:
+def nginx(inside: str, outside: str = "", port: int = 0) -> Iterator[str]:
     """Gives the URL of a server with these directives inside its block and outside it."""
-    port = free_port()
+    port = port or free_port()
     with tempfile.TemporaryDirectory() as root:
         Path(root, "nginx.conf").write_text(SETTINGS.format(port=port, inside=inside, outside=outside))
         command = [str(installed("nginx") / "bin/nginx"), "-p", root, "-c", "nginx.conf", "-e", "stderr"]
