@@ -1,0 +1,159 @@
+"""Measures mcpgen beside its peers and a floor, and prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import apis
+import contenders
+import report
+from apis import CROWD, GITHUB, PETSTORE, WORK, Api
+from contenders import PEERS, compiled, served
+from probe import Launch, cost_of, started
+from report import Figures
+
+from support import postgres
+from support.commands import run
+from support.servers import free_port
+
+# A contender, the name of a figure, and one sample of it.
+Samples = Iterator[tuple[str, str, float]]
+
+CALLS = 2000
+# Node keeps getting faster for about this many calls. The time bounds it for slower servers.
+WARM_UP_CALLS, WARM_UP_SECONDS = 10_000, 6
+CONNECTIONS, LOAD_SECONDS = 64, 3
+
+
+def calls(who: str, launch: Launch, api: Api, figure: str) -> Samples:
+    params = {"name": launch.tool, "arguments": api.arguments}
+    with started(launch) as server:
+        if api is GITHUB:
+            server.list_tools()
+            yield who, "start", server.cpu_seconds() * 1e3
+        warm_by = time.monotonic() + WARM_UP_SECONDS
+        for _ in range(WARM_UP_CALLS):
+            server.call(params, api.expected)
+            if time.monotonic() > warm_by:
+                break
+        before = server.cpu_seconds()
+        for _ in range(CALLS):
+            server.call(params, api.expected)
+        yield who, figure, (server.cpu_seconds() - before) / CALLS * 1e6
+        if api is GITHUB:
+            yield who, "memory", server.peak_mib()
+
+
+def load(who: str, launch: Launch, arguments: object = PETSTORE.arguments) -> Samples:
+    params = json.dumps({"name": launch.tool, "arguments": arguments})
+    with started(launch):
+        flags = map(str, (launch.port, CONNECTIONS, LOAD_SECONDS))
+        measured = json.loads(run(contenders.rig("load"), *flags, params, PETSTORE.expected))
+    yield who, "rate", measured["rate"]
+    yield who, "p99", measured["p99_ms"]
+
+
+def serving() -> Samples:
+    yield from calls("floor", contenders.floor(), PETSTORE, "small")
+    for api, figure in ((PETSTORE, "small"), (GITHUB, "large")):
+        for who, launch in {"mcpgen": compiled, **PEERS}.items():
+            yield from calls(who, launch(api), api, figure)
+    with started(compiled(GITHUB, "search")) as server:
+        server.list_tools()
+        yield "mcpgen in search mode", "start", server.cpu_seconds() * 1e3
+    yield from calls("19 tools", served(PETSTORE), PETSTORE, "scale")
+    yield from calls("12,000 tools", served(CROWD), CROWD, "scale")
+
+    yield from load("mcpgen", compiled(PETSTORE, port=free_port()))
+    yield from load("rmcp-openapi", contenders.rmcp_openapi(PETSTORE))
+    yield from load("rmcp-openapi, stateless", contenders.rmcp_openapi(PETSTORE, is_stateful=False))
+
+    with tempfile.TemporaryDirectory() as folder:
+        yield "mcpgen", "pull", cost_of(lambda: contenders.pull(GITHUB, Path(folder, "ours"))).seconds
+        yield "openapi-mcp-generator", "pull", cost_of(lambda: contenders.generate(GITHUB, Path(folder, "its"))).seconds
+
+
+def journal() -> Samples:
+    order = {"body": {"petId": 10, "quantity": 1}}
+    with tempfile.TemporaryDirectory(dir=WORK) as folder, postgres.running() as database:
+        for who, state in {"off": "", "SQLite": f"sqlite://{folder}/state.db", "PostgreSQL": database.url()}.items():
+            flags = [f"--state={state}"]
+            with started(served(PETSTORE, *flags)) as server:
+                began, before = time.monotonic(), server.cpu_seconds()
+                for _ in range(CALLS // 4):
+                    server.call({"name": "place_order", "arguments": order}, PETSTORE.expected)
+                yield f"journal {who}", "write", (time.monotonic() - began) / (CALLS // 4) * 1e6
+                yield f"journal {who}", "write cpu", (server.cpu_seconds() - before) / (CALLS // 4) * 1e6
+            launch = served(PETSTORE, *flags, port=free_port())
+            yield from load(f"journal {who}", Launch(launch.command, "place_order", port=launch.port), order)
+
+
+def building() -> Samples:
+    """The cold build is made once, since it takes minutes."""
+    target = WORK / "cold"
+    shutil.rmtree(target, ignore_errors=True)
+    crates = {api: contenders.pull(api, WORK / "crates" / api.name) for api in (GITHUB, PETSTORE)}
+
+    def build(api: Api) -> None:
+        contenders.cargo_build(crates[api], target=target)
+
+    run("cargo", "fetch", cwd=crates[GITHUB])
+    whole = cost_of(lambda: build(GITHUB))
+    run("cargo", "clean", "--release", "--target-dir", target, "--package", GITHUB.name, cwd=crates[GITHUB])
+    generated = cost_of(lambda: build(GITHUB)).cpu_seconds
+    yield "github", "cold seconds", whole.seconds
+    yield "generated code", "cold", generated
+    yield "dependencies", "cold", whole.cpu_seconds - generated
+    tree = run("cargo", "tree", "--edges=normal,build", "--prefix=none", "--no-dedupe", cwd=crates[GITHUB])
+    yield "dependencies", "count", len(set(tree.splitlines())) - 1
+
+    build(PETSTORE)
+    for edit in range(3):
+        for api, crate in crates.items():
+            tools = crate / "src/tools.rs"
+            original = tools.read_text()
+            registered = original.replace("    server\n", "    server.tool(greet::tool())\n")
+            tools.write_text(registered.replace("Hello", f"Greeting {edit}"))
+            yield api.name, "rebuild", cost_of(partial(build, api)).seconds
+            yield api.name, "size", (target / "release" / api.name).stat().st_size / 1e6
+            tools.write_text(original)
+
+
+PARTS: dict[str, Callable[[], Samples]] = {"serving": serving, "journal": journal, "building": building}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS, action="append", help="keep the last run's figures for the rest")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+
+    apis.prepare()
+    samples = defaultdict[tuple[str, str], list[float]](list)
+    with apis.backend():
+        for name in options.only or PARTS:
+            for _ in range(1 if name == "building" else options.rounds):
+                for who, figure, value in PARTS[name]():
+                    print(f"{who}, {figure}: {value:.2f}", file=sys.stderr)
+                    samples[figure, who].append(value)
+
+    saved = WORK / "figures.json"
+    figures: Figures = json.loads(saved.read_text()) if options.only and saved.exists() else {}
+    for (figure, who), values in samples.items():
+        figures.setdefault(figure, {})[who] = statistics.median(values)
+    saved.write_text(json.dumps(figures, indent=1))
+    (WORK / "performance.svg").write_text(report.chart(figures))
+    print(report.tables(figures))
+    return 0 if all(target.is_met for target in report.targets(figures)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
