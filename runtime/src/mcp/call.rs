@@ -60,7 +60,7 @@ impl Handler {
             cx.progress = progress;
             (reports, token)
         });
-        let call = Box::pin(pipeline::run(server, &entry, arguments, &cx, Audience::MODEL));
+        let call = pipeline::run(server, &entry, arguments, &cx, Audience::MODEL);
         let outcome = match reports {
             Some((reports, token)) => with_progress(call, reports, token, notify).await,
             None => call.await,

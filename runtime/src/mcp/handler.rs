@@ -1,11 +1,8 @@
 //! Answers a client's requests from a [`Server`].
 
-use std::sync::Arc;
-
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
-    ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -13,7 +10,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use super::call::{Circumstances, is_modern};
 use super::trace::Trace;
 use super::user::Era;
-use crate::{Caller, Listing, Server};
+use super::wire::list_of;
+use crate::{Caller, Server};
 
 /// Some clients read only the first page, so a page is as long as their 10 MiB limit allows.
 const TOOLS_PER_PAGE: usize = 1500;
@@ -52,8 +50,13 @@ impl ServerHandler for Handler {
         let skip = (cursor.map_or(Ok(0), |cursor| cursor.parse::<u32>()))
             .map_err(|_| ErrorData::invalid_params("Unknown cursor; list from the start.", None))?;
         self.server.await_list().await;
-        let (page, has_more) = self.server.page(&self.caller, skip as usize, TOOLS_PER_PAGE);
-        let mut result = ListToolsResult::with_all_items(page.into_iter().map(to_tool).collect());
+        // Each is written and dropped in turn, since as trees they take ten times the memory.
+        let mut tools = "[".to_owned();
+        let has_more = self.server.page(&self.caller, skip as usize, TOOLS_PER_PAGE, &mut |tool| {
+            tools += if tools.len() > 1 { "," } else { "" };
+            tools += &serde_json::to_string(&tool).expect("a listing has only strings as keys");
+        });
+        let mut result = list_of(tools + "]");
         result.next_cursor = has_more.then(|| (skip as usize + TOOLS_PER_PAGE).to_string());
         result.ttl_ms = Some(LIST_TTL_MS);
         result.cache_scope = Some(CacheScope::Private);
@@ -110,17 +113,4 @@ fn era(context: &RequestContext<RoleServer>) -> Era {
         Some(version) if is_modern(version.as_str()) => Era::Modern,
         _ => Era::Legacy(Some(context.peer.clone())),
     }
-}
-
-fn to_tool(listing: Listing) -> Tool {
-    let hints = listing.annotations;
-    let mut tool = Tool::new(listing.name, listing.description, listing.input_schema);
-    tool.title = Some(listing.title);
-    tool.output_schema = listing.output_schema.map(Arc::new);
-    tool.with_annotations(
-        ToolAnnotations::new()
-            .read_only(hints.read_only)
-            .destructive(hints.destructive)
-            .idempotent(hints.idempotent),
-    )
 }

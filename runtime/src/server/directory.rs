@@ -15,8 +15,14 @@ use crate::tool::Kind;
 use crate::{Caller, Error, ErrorCode, Result};
 
 impl Server {
-    /// Part of the tool list, and whether more follows.
-    pub(crate) fn page(&self, caller: &Caller, skip: usize, length: usize) -> (Vec<Listing>, bool) {
+    /// Hands part of the tool list to `take`, and says whether more follows.
+    pub(crate) fn page(
+        &self,
+        caller: &Caller,
+        skip: usize,
+        length: usize,
+        take: &mut dyn FnMut(Listing),
+    ) -> bool {
         let registry = self.registry();
         let is_searched = self.is_searched(&registry);
         let is_listed = |entry: &&Arc<Entry>| {
@@ -25,17 +31,16 @@ impl Server {
             !is_searched || ((entry.kind() == Kind::Plumbing || is_kept()) && !is_shadowed())
         };
         let mut entries = self.usable(&registry, caller).filter(is_listed).skip(skip);
-        let mut page = Vec::new();
         if is_searched && skip == 0 {
-            page.extend(self.search_listings(&registry, caller));
+            self.search_listings(&registry, caller).into_iter().for_each(&mut *take);
         }
-        page.extend(entries.by_ref().take(length).map(|entry| self.listing(entry)));
+        entries.by_ref().take(length).for_each(|entry| take(self.listing(entry)));
         let has_more = entries.next().is_some();
         let may_wait = || self.usable(&registry, caller).any(|entry| waiting::may_wait(entry));
         if !has_more && registry.get(OPERATION_WAIT).is_none() && may_wait() {
-            page.push(self.listing(&self.0.wait));
+            take(self.listing(&self.0.wait));
         }
-        (page, has_more)
+        has_more
     }
 
     /// Every tool that may be called, listed or not.

@@ -108,7 +108,9 @@ impl Server {
 
     /// The tools as a client gets them.
     pub fn tools(&self) -> Vec<Listing> {
-        self.page(&Caller::default(), 0, usize::MAX).0
+        let mut tools = Vec::new();
+        self.page(&Caller::default(), 0, usize::MAX, &mut |tool| tools.push(tool));
+        tools
     }
 
     /// What the model is told about the server before it sees any tool.

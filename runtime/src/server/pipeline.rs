@@ -13,7 +13,7 @@ use super::delivery::{self, Audience};
 use super::entry::{Entry, Standing};
 use super::oversight::{Attempt, Case, Charge, Finished};
 use super::{Server, execution};
-use crate::tool::{Arguments, Kind};
+use crate::tool::{Arguments, BoxFuture, Kind};
 use crate::{Context, Error, Output, Result};
 
 /// What a call has opened so far, and must close however it ends.
@@ -23,7 +23,18 @@ struct Opened {
     charge: Option<Box<dyn Charge>>,
 }
 
-pub(crate) async fn run(
+/// Boxed, so that its large future is compiled once and never moved.
+pub(crate) fn run<'a>(
+    server: &'a Server,
+    entry: &'a Entry,
+    arguments: Arguments,
+    cx: &'a Context,
+    audience: Audience,
+) -> BoxFuture<'a, Result<Output>> {
+    Box::pin(from_start_to_end(server, entry, arguments, cx, audience))
+}
+
+async fn from_start_to_end(
     server: &Server,
     entry: &Entry,
     arguments: Arguments,

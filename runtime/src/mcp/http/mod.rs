@@ -25,50 +25,54 @@ use self::request::{Asked, Request};
 use super::call::{Circumstances, is_modern};
 use super::handler::Handler;
 use super::user::Era;
+use crate::tool::BoxFuture;
 use crate::{Caller, Server};
 
 impl Server {
     /// Answers a POST. Dropping the future, or the reply's events, cancels what was asked.
     /// Subscriptions, which never end by themselves, end when `stopping` is cancelled.
     #[doc(hidden)]
-    pub async fn answer(
+    pub fn answer<'a>(
         &self,
-        Posted(request): Posted,
+        posted: Posted,
         caller: Caller,
-        stopping: &CancellationToken,
-    ) -> Reply {
-        let Some(request) = request else { return Reply::Accepted };
-        let handler = Handler { server: self.clone(), caller };
-        let Request { id, version, meta, trace, accepts_events, asked } = request;
-        let has_handshake = !is_modern(version.as_str());
-        match asked {
-            Asked::Call(params) => {
-                let circumstances = Circumstances {
-                    progress_token: meta.get_progress_token().filter(|_| accepts_events),
-                    meta,
-                    era: if has_handshake { Era::Legacy(None) } else { Era::Modern },
-                    trace,
-                    cancellation: CancellationToken::new(),
-                };
-                call(handler, id, params, circumstances).await
-            }
-            Asked::Other(request) => {
-                let cancellation = match *request {
-                    ClientRequest::SubscriptionsListenRequest(_) => stopping.child_token(),
-                    _ => CancellationToken::new(),
-                };
-                let message = ClientJsonRpcMessage::request(*request, id.clone());
-                let (transport, messages) = OneshotTransport::<RoleServer>::new(message);
-                let client = InitializeRequestParams::new(
-                    ClientCapabilities::default(),
-                    Implementation::default(),
-                );
-                let client = Some(client.with_protocol_version(version));
-                let service =
-                    serve_directly_with_ct(handler, transport, client, cancellation.clone());
-                tokio::spawn(service.waiting());
-                Reply::of_messages(id, messages, cancellation.drop_guard(), has_handshake).await
-            }
+        stopping: &'a CancellationToken,
+    ) -> BoxFuture<'a, Reply> {
+        // Boxed, so that rmcp's service is not compiled again in the caller's crate.
+        Box::pin(answer(Handler { server: self.clone(), caller }, posted, stopping))
+    }
+}
+
+async fn answer(handler: Handler, Posted(request): Posted, stopping: &CancellationToken) -> Reply {
+    let Some(request) = request else { return Reply::Accepted };
+    let Request { id, version, meta, trace, accepts_events, asked } = request;
+    let has_handshake = !is_modern(version.as_str());
+    match asked {
+        Asked::Call(params) => {
+            let circumstances = Circumstances {
+                progress_token: meta.get_progress_token().filter(|_| accepts_events),
+                meta,
+                era: if has_handshake { Era::Legacy(None) } else { Era::Modern },
+                trace,
+                cancellation: CancellationToken::new(),
+            };
+            call(handler, id, params, circumstances).await
+        }
+        Asked::Other(request) => {
+            let cancellation = match *request {
+                ClientRequest::SubscriptionsListenRequest(_) => stopping.child_token(),
+                _ => CancellationToken::new(),
+            };
+            let message = ClientJsonRpcMessage::request(*request, id.clone());
+            let (transport, messages) = OneshotTransport::<RoleServer>::new(message);
+            let client = InitializeRequestParams::new(
+                ClientCapabilities::default(),
+                Implementation::default(),
+            );
+            let client = Some(client.with_protocol_version(version));
+            let service = serve_directly_with_ct(handler, transport, client, cancellation.clone());
+            tokio::spawn(service.waiting());
+            Reply::of_messages(id, messages, cancellation.drop_guard(), has_handshake).await
         }
     }
 }

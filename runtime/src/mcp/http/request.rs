@@ -7,12 +7,12 @@ use rmcp::model::{
     CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcMessage,
     ProtocolVersion, RequestId, RequestMetaObject,
 };
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::{Reply, headers};
 use crate::mcp::call::is_modern;
 use crate::mcp::trace::Trace;
+use crate::mcp::wire::{Envelope, call_of};
 use crate::{Caller, Server};
 
 /// A well-formed POST, whose headers agree with its body.
@@ -34,16 +34,6 @@ pub(super) struct Request {
 pub(super) enum Asked {
     Call(CallToolRequestParams),
     Other(Box<ClientRequest>),
-}
-
-#[derive(Deserialize)]
-struct Envelope<'a> {
-    jsonrpc: String,
-    #[serde(default, deserialize_with = "present")]
-    id: Option<RequestId>,
-    method: String,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
 }
 
 impl Posted {
@@ -145,9 +135,7 @@ fn asked(
 ) -> Result<(Asked, RequestMetaObject), ErrorData> {
     let invalid = |cause| ErrorData::invalid_params(format!("Invalid params: {cause}."), None);
     if method == "tools/call" {
-        let mut call: CallToolRequestParams =
-            serde_json::from_str(params.map_or("{}", RawValue::get)).map_err(invalid)?;
-        let meta = call.meta.take().unwrap_or_default();
+        let (call, meta) = call_of(params).map_err(invalid)?;
         return Ok((Asked::Call(call), meta));
     }
     match serde_json::from_slice::<ClientJsonRpcMessage>(body).map_err(invalid)? {
@@ -163,9 +151,4 @@ fn is_json(headers: &HeaderMap) -> bool {
     let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let essence = media_type.and_then(|media_type| media_type.split(';').next());
     essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case("application/json"))
-}
-
-/// An id of `null` is an error, and not a notification.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RequestId>, D::Error> {
-    RequestId::deserialize(deserializer).map(Some)
 }

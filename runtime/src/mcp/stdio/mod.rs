@@ -1,5 +1,7 @@
 //! MCP over standard input and output.
 
+mod reader;
+
 use std::collections::HashSet;
 use std::io;
 use std::pin::Pin;
@@ -11,14 +13,15 @@ use rmcp::model::{
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use self::reader::Reader;
 use super::handler::Handler;
 use super::wire::encode;
+use crate::tool::BoxFuture;
 use crate::{Caller, Server};
 
 impl Server {
@@ -44,22 +47,12 @@ impl Server {
         let (outbox, lines) = mpsc::unbounded_channel();
         let stopped = CancellationToken::new();
         let transport = Lines {
-            reader: AsyncRwTransport::new(input, Outbox(outbox.clone())),
+            reader: Reader::new(Box::new(input), Outbox(outbox.clone())),
             outbox: Outbox(outbox),
             stopped: stopped.clone(),
             unanswered: HashSet::new(),
         };
-        let serve = async {
-            let handler = Handler { server: self.clone(), caller: Caller::default() };
-            match handler.serve(transport).await {
-                Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(ServerInitializeError::ExpectedInitializeRequest(_)) => Err(io::Error::other(
-                    "the client's first message was neither `initialize` nor a request with `_meta`",
-                )),
-                Err(cause) => Err(io::Error::other(cause)),
-            }
-        };
+        let serve = serve(self.clone(), transport);
         let write = async {
             let written = write_lines(lines, output).await;
             stopped.cancel();
@@ -75,6 +68,21 @@ impl Server {
             never = watch => never,
         }
     }
+}
+
+/// Boxed, so that rmcp's service is compiled once and not in every crate that serves.
+fn serve(server: Server, transport: Lines) -> BoxFuture<'static, io::Result<()>> {
+    Box::pin(async {
+        let handler = Handler { server: server, caller: Caller::default() };
+        match handler.serve(transport).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(ServerInitializeError::ExpectedInitializeRequest(_)) => Err(io::Error::other(
+                "the client's first message was neither `initialize` nor a request with `_meta`",
+            )),
+            Err(cause) => Err(io::Error::other(cause)),
+        }
+    })
 }
 
 async fn write_lines(
@@ -98,16 +106,16 @@ async fn write_lines(
     }
 }
 
-/// Reads with rmcp's transport, and writes on its own to splice results and to drain calls.
-struct Lines<R: AsyncRead> {
-    reader: AsyncRwTransport<RoleServer, R, Outbox>,
+/// A transport of our own, to splice results and to drain calls.
+struct Lines {
+    reader: Reader,
     outbox: Outbox,
     stopped: CancellationToken,
     /// rmcp waits only five seconds for these once the input ends, so the end is held back.
     unanswered: HashSet<RequestId>,
 }
 
-impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
+impl Transport<RoleServer> for Lines {
     type Error = io::Error;
 
     fn send(
@@ -126,7 +134,7 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        let read = self.stopped.run_until_cancelled(self.reader.receive());
+        let read = self.stopped.run_until_cancelled(self.reader.next());
         let Some(message) = read.await.flatten() else {
             self.stopped.cancel();
             if !self.unanswered.is_empty() {
@@ -155,7 +163,7 @@ impl<R: AsyncRead + Send + Unpin> Transport<RoleServer> for Lines<R> {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.reader.close().await
+        Ok(())
     }
 }
 
