@@ -80,7 +80,7 @@ pub(super) fn encode(
     serde_json::to_writer(line, &message)
 }
 
-/// Writes a response whose result, an object that is not empty, gets one more member.
+/// Writes a response whose result gets one more member.
 fn splice(
     line: &mut Vec<u8>,
     id: &RequestId,
@@ -92,6 +92,7 @@ fn splice(
     line.extend(br#","result":"#);
     serde_json::to_writer(&mut *line, result)?;
     line.pop();
-    [r#",""#, key, r#"":"#, json, "}}"].iter().for_each(|piece| line.extend(piece.as_bytes()));
+    let comma = if line.ends_with(b"{") { "" } else { "," };
+    [comma, "\"", key, r#"":"#, json, "}}"].iter().for_each(|piece| line.extend(piece.as_bytes()));
     Ok(())
 }
