@@ -9,7 +9,9 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import apis
@@ -17,7 +19,7 @@ import contenders
 import report
 from apis import CROWD, GITHUB, PETSTORE, WORK, Api
 from contenders import PEERS, compiled, served
-from probe import Launch, cost_of, started
+from probe import Launch, Probe, cost_of, started
 from report import Figures
 
 from support import postgres
@@ -27,29 +29,38 @@ from support.servers import free_port
 # A contender, the name of a figure, and one sample of it.
 Samples = Iterator[tuple[str, str, float]]
 
-CALLS = 2000
+# A shared machine changes its speed from one second to the next, so contenders take short turns.
+TURNS, CALLS_PER_TURN = 20, 100
 # Node keeps getting faster for about this many calls. The time bounds it for slower servers.
 WARM_UP_CALLS, WARM_UP_SECONDS = 10_000, 6
 CONNECTIONS, LOAD_SECONDS = 64, 3
+JOURNALED_CALLS = 500
 
 
-def calls(who: str, launch: Launch, api: Api, figure: str) -> Samples:
-    params = {"name": launch.tool, "arguments": api.arguments}
-    with started(launch) as server:
-        if api is GITHUB:
-            server.list_tools()
-            yield who, "start", server.cpu_seconds() * 1e3
-        warm_by = time.monotonic() + WARM_UP_SECONDS
-        for _ in range(WARM_UP_CALLS):
-            server.call(params, api.expected)
-            if time.monotonic() > warm_by:
-                break
-        before = server.cpu_seconds()
-        for _ in range(CALLS):
-            server.call(params, api.expected)
-        yield who, figure, (server.cpu_seconds() - before) / CALLS * 1e6
-        if api is GITHUB:
-            yield who, "memory", server.peak_mib()
+def calls(launches: dict[str, Launch], api: Api, figure: str) -> Samples:
+    def call(who: str) -> None:
+        servers[who].call({"name": launches[who].tool, "arguments": api.arguments}, api.expected)
+
+    servers: dict[str, Probe] = {}
+    with ExitStack() as running:
+        for who, launch in launches.items():
+            servers[who] = running.enter_context(started(launch))
+            if api is GITHUB:
+                servers[who].list_tools()
+                yield who, "start", servers[who].cpu_seconds() * 1e3
+            warm_by = time.monotonic() + WARM_UP_SECONDS
+            for _ in range(WARM_UP_CALLS):
+                call(who)
+                if time.monotonic() > warm_by:
+                    break
+
+        before = {who: server.cpu_seconds() for who, server in servers.items()}
+        for _, who, _ in product(range(TURNS), servers, range(CALLS_PER_TURN)):
+            call(who)
+        for who, server in servers.items():
+            yield who, figure, (server.cpu_seconds() - before[who]) / TURNS / CALLS_PER_TURN * 1e6
+            if api is GITHUB:
+                yield who, "memory", server.peak_mib()
 
 
 def load(who: str, launch: Launch, arguments: object = PETSTORE.arguments) -> Samples:
@@ -62,15 +73,15 @@ def load(who: str, launch: Launch, arguments: object = PETSTORE.arguments) -> Sa
 
 
 def serving() -> Samples:
-    yield from calls("floor", contenders.floor(), PETSTORE, "small")
-    for api, figure in ((PETSTORE, "small"), (GITHUB, "large")):
-        for who, launch in {"mcpgen": compiled, **PEERS}.items():
-            yield from calls(who, launch(api), api, figure)
+    def field(api: Api) -> dict[str, Launch]:
+        return {"mcpgen": compiled(api), **{who: launch(api) for who, launch in PEERS.items()}}
+
+    yield from calls({"floor": contenders.floor(), **field(PETSTORE)}, PETSTORE, "small")
+    yield from calls(field(GITHUB), GITHUB, "large")
     with started(compiled(GITHUB, "search")) as server:
         server.list_tools()
         yield "mcpgen in search mode", "start", server.cpu_seconds() * 1e3
-    yield from calls("19 tools", served(PETSTORE), PETSTORE, "scale")
-    yield from calls("12,000 tools", served(CROWD), CROWD, "scale")
+    yield from calls({"19 tools": served(PETSTORE), "12,000 tools": served(CROWD)}, PETSTORE, "scale")
 
     yield from load("mcpgen", compiled(PETSTORE, port=free_port()))
     yield from load("rmcp-openapi", contenders.rmcp_openapi(PETSTORE))
@@ -88,10 +99,10 @@ def journal() -> Samples:
             flags = [f"--state={state}"]
             with started(served(PETSTORE, *flags)) as server:
                 began, before = time.monotonic(), server.cpu_seconds()
-                for _ in range(CALLS // 4):
+                for _ in range(JOURNALED_CALLS):
                     server.call({"name": "place_order", "arguments": order}, PETSTORE.expected)
-                yield f"journal {who}", "write", (time.monotonic() - began) / (CALLS // 4) * 1e6
-                yield f"journal {who}", "write cpu", (server.cpu_seconds() - before) / (CALLS // 4) * 1e6
+                yield f"journal {who}", "write", (time.monotonic() - began) / JOURNALED_CALLS * 1e6
+                yield f"journal {who}", "write cpu", (server.cpu_seconds() - before) / JOURNALED_CALLS * 1e6
             launch = served(PETSTORE, *flags, port=free_port())
             yield from load(f"journal {who}", Launch(launch.command, "place_order", port=launch.port), order)
 

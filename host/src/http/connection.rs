@@ -1,14 +1,17 @@
 //! One connection, whose client cannot keep the server waiting for long at any step.
 
+use std::convert::Infallible;
 use std::io::{self, IoSlice};
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::ConnectInfo;
+use axum::response::Response;
 use hyper::Request;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::server::conn::http1;
@@ -20,23 +23,45 @@ use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::gate::{self, Gate};
+
 /// Bounds a request's head, and what is held for a client that reads slowly.
 const BUFFER_BYTES: usize = 128 << 10;
 
 const LINGER: Duration = Duration::from_secs(2);
 
+/// What a listener serves.
+#[derive(Clone)]
+pub(super) struct Routes {
+    /// Apart from the others, since a router's boxing and copying costs a tenth of a call.
+    pub mcp: Option<Arc<Gate>>,
+    pub others: Router,
+}
+
+impl Routes {
+    async fn respond(
+        &self,
+        mut request: Request<axum::body::Body>,
+        peer: SocketAddr,
+    ) -> Result<Response, Infallible> {
+        if let Some(gate) = self.mcp.as_ref().filter(|_| request.uri().path() == gate::PATH) {
+            return Ok(gate.pass(request).await);
+        }
+        request.extensions_mut().insert(ConnectInfo(peer));
+        Box::pin(TowerToHyperService::new(self.others.clone()).call(request)).await
+    }
+}
+
 pub(super) async fn serve(
     mut stream: TcpStream,
     peer: SocketAddr,
-    router: Router,
+    routes: Routes,
     patience: Duration,
     stopping: CancellationToken,
 ) {
     let _ = stream.set_nodelay(true);
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |mut request: Request<Incoming>| {
-        request.extensions_mut().insert(ConnectInfo(peer));
-        router.call(request.map(|body| Timed::new(body, patience)))
+    let service = service_fn(|request: Request<Incoming>| {
+        routes.respond(request.map(|body| axum::body::Body::new(Timed::new(body, patience))), peer)
     });
     {
         let mut connection = pin!(

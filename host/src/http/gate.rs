@@ -24,6 +24,8 @@ use super::x402::X402;
 use crate::auth::{Auth, Denial};
 use crate::telemetry::Metrics;
 
+pub(super) const PATH: &str = "/mcp";
+
 /// The same as for a line on standard input.
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 
@@ -56,15 +58,16 @@ impl Gate {
     }
 
     pub(super) fn into_router(self: Arc<Self>) -> Router {
-        let handler = async move |request: Request| {
-            let response = self.pass(request).await;
-            self.metrics.iter().for_each(|metrics| metrics.responded(response.status().as_u16()));
-            response
-        };
-        Router::new().route("/mcp", any(handler))
+        Router::new().route(PATH, any(async move |request: Request| self.pass(request).await))
     }
 
-    async fn pass(&self, request: Request) -> Response {
+    pub(super) async fn pass(&self, request: Request) -> Response {
+        let response = self.respond(request).await;
+        self.metrics.iter().for_each(|metrics| metrics.responded(response.status().as_u16()));
+        response
+    }
+
+    async fn respond(&self, request: Request) -> Response {
         let (head, body) = request.into_parts();
         let origin = match self.sites.check(&head) {
             Ok(origin) => origin,
@@ -107,7 +110,7 @@ impl Gate {
         let Some((tool, scopes)) = posted.tool().and_then(wanting) else {
             let answer = async |posted| self.server.answer(posted, caller, &self.stopping).await;
             return match &self.x402 {
-                Some(x402) => x402.carry(&head.headers, posted, answer).await,
+                Some(x402) => Box::pin(x402.carry(&head.headers, posted, answer)).await,
                 None => respond(answer(posted).await),
             };
         };

@@ -2,6 +2,7 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -9,7 +10,8 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::connection;
+use super::connection::{self, Routes};
+use super::gate::Gate;
 use crate::failure::Failure;
 
 const BACKLOG: u32 = 4096;
@@ -25,7 +27,7 @@ pub(crate) fn listen<Stop: Future<Output = ()>>(
     stop: Stop,
 ) -> Result<(SocketAddr, impl Future<Output = ()> + use<Stop>), Failure> {
     let listener = Listener::bind(resolve(address)?, Limits::new(&Default::default()))?;
-    Ok((listener.address, listener.serve(router, stop)))
+    Ok((listener.address, listener.serve(None, router, stop)))
 }
 
 pub(crate) fn resolve(address: &str) -> Result<SocketAddr, Failure> {
@@ -75,10 +77,15 @@ impl Listener {
         })
     }
 
-    pub(super) async fn serve(self, router: Router, stop: impl Future<Output = ()>) {
+    pub(super) async fn serve(
+        self,
+        mcp: Option<Arc<Gate>>,
+        router: Router,
+        stop: impl Future<Output = ()>,
+    ) {
         let Self { socket, limits: Limits { connections, patience }, .. } = self;
         // This builds the routes once, and not for each request.
-        let router = router.with_state(());
+        let routes = Routes { mcp, others: router.with_state(()) };
         let (mut stop, stopping) = (pin!(stop), CancellationToken::new());
         let mut open = JoinSet::new();
         loop {
@@ -87,8 +94,8 @@ impl Listener {
                 Some(_) = open.join_next() => {}
                 accepted = socket.accept(), if open.len() < connections => match accepted {
                     Ok((stream, peer)) => {
-                        let (router, stopping) = (router.clone(), stopping.child_token());
-                        open.spawn(connection::serve(stream, peer, router, patience, stopping));
+                        let (routes, stopping) = (routes.clone(), stopping.child_token());
+                        open.spawn(connection::serve(stream, peer, routes, patience, stopping));
                     }
                     Err(cause) if cause.kind() == std::io::ErrorKind::ConnectionAborted => {}
                     Err(cause) => {

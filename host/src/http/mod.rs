@@ -84,7 +84,7 @@ pub(crate) async fn serve(
     gate.metrics = Some(metrics);
     gate.x402 = config.payments.as_ref().map(|payments| X402 { demands: payments.http_402 });
     let gate = Arc::new(gate);
-    let router = gate.clone().into_router().merge(operator::routes(gate, health)).merge(routes);
+    let router = operator::routes(gate.clone(), health).merge(routes);
 
     let listener = Listener::bind(address, Limits::new(&config.http))?;
     tracing::info!(url = format!("http://{}/mcp", listener.address), "listening");
@@ -93,6 +93,6 @@ pub(crate) async fn serve(
         tracing::info!("stopping once the calls in flight are answered");
         stopping.cancel();
     };
-    listener.serve(router, stop).await;
+    listener.serve(Some(gate), router, stop).await;
     Ok(())
 }

@@ -4,8 +4,8 @@ use std::sync::PoisonError;
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, MetaObject, ProgressNotificationParam, ProgressToken,
-    ProtocolVersion, RequestMetaObject,
+    CallToolRequestParams, CallToolResponse, JsonRpcMessage, MetaObject, ProgressNotificationParam,
+    ProgressToken, ProtocolVersion, RequestId, RequestMetaObject, ServerJsonRpcMessage,
 };
 use serde_json::json;
 use tokio::sync::watch;
@@ -83,6 +83,16 @@ impl Handler {
         let (name, version) = self.server.identity();
         let server = json!({"name": name, "version": version});
         meta.insert("io.modelcontextprotocol/serverInfo".to_owned(), server);
+    }
+}
+
+pub(super) fn answer_to(
+    id: RequestId,
+    outcome: Result<CallToolResponse, ErrorData>,
+) -> ServerJsonRpcMessage {
+    match outcome {
+        Ok(response) => JsonRpcMessage::response(response.into(), id),
+        Err(error) => JsonRpcMessage::error(error, Some(id)),
     }
 }
 

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::reply::{Events, Reply};
 pub use self::request::Posted;
 use self::request::{Asked, Request};
-use super::call::{Circumstances, is_modern};
+use super::call::{Circumstances, answer_to, is_modern};
 use super::handler::Handler;
 use super::user::Era;
 use crate::tool::BoxFuture;
@@ -95,10 +95,7 @@ async fn call(
             let Some(client) = client else { return false };
             client.send(JsonRpcMessage::notification(report)).await.is_ok()
         };
-        let answer = match handler.call(params, circumstances, notify).await {
-            Ok(response) => JsonRpcMessage::response(response.into(), request),
-            Err(error) => JsonRpcMessage::error(error, Some(request)),
-        };
+        let answer = answer_to(request, handler.call(params, circumstances, notify).await);
         match client {
             Some(client) => client.send(answer).await.ok().and(None),
             None => Some(Reply::json(StatusCode::OK, answer)),

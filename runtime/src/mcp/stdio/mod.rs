@@ -1,26 +1,27 @@
 //! MCP over standard input and output.
 
+mod calls;
+mod outbox;
 mod reader;
 
 use std::collections::HashSet;
 use std::io;
-use std::pin::Pin;
-use std::task::{self, Poll};
+use std::sync::Arc;
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
-    ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, JsonRpcRequest,
+    RequestId, RequestMetaObject, ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter};
-use tokio::sync::mpsc;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
-use self::reader::Reader;
+use self::calls::Calls;
+use self::outbox::{Outbox, Output};
+use self::reader::{Input, Reader};
 use super::handler::Handler;
-use super::wire::encode;
 use crate::tool::BoxFuture;
 use crate::{Caller, Server};
 
@@ -41,77 +42,65 @@ impl Server {
     pub async fn serve_streams(
         &self,
         input: impl AsyncRead + Send + Unpin + 'static,
-        output: impl AsyncWrite + Unpin,
+        output: impl AsyncWrite + Send + Unpin + 'static,
         stop: impl Future<Output = ()>,
     ) -> io::Result<()> {
-        let (outbox, lines) = mpsc::unbounded_channel();
         let stopped = CancellationToken::new();
-        let transport = Lines {
-            reader: Reader::new(Box::new(input), Outbox(outbox.clone())),
-            outbox: Outbox(outbox),
-            stopped: stopped.clone(),
-            unanswered: HashSet::new(),
-        };
-        let serve = serve(self.clone(), transport);
-        let write = async {
-            let written = write_lines(lines, output).await;
-            stopped.cancel();
-            written
-        };
-        let watch = async {
-            stop.await;
-            stopped.cancel();
-            std::future::pending().await
-        };
+        let _on_drop = stopped.clone().drop_guard();
+        let mut serving = serve(self.clone(), Box::new(input), Box::new(output), stopped.clone());
         tokio::select! {
-            (served, written) = async { tokio::join!(serve, write) } => served.and(written),
-            never = watch => never,
+            served = &mut serving => return served,
+            () = stop => stopped.cancel(),
         }
+        serving.await
     }
 }
 
 /// Boxed, so that rmcp's service is compiled once and not in every crate that serves.
-fn serve(server: Server, transport: Lines) -> BoxFuture<'static, io::Result<()>> {
+fn serve(
+    server: Server,
+    input: Input,
+    output: Output,
+    stopped: CancellationToken,
+) -> BoxFuture<'static, io::Result<()>> {
     Box::pin(async {
-        let handler = Handler { server: server, caller: Caller::default() };
-        match handler.serve(transport).await {
-            Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(ServerInitializeError::ExpectedInitializeRequest(_)) => Err(io::Error::other(
-                "the client's first message was neither `initialize` nor a request with `_meta`",
-            )),
-            Err(cause) => Err(io::Error::other(cause)),
-        }
+        let handler = Handler { server, caller: Caller::default() };
+        let (outbox, writing) = Outbox::open(output, stopped.clone());
+        let transport = Lines {
+            reader: Reader::new(input, outbox.clone()),
+            calls: Calls::new(handler.clone(), outbox.clone()),
+            outbox,
+            stopped,
+            unanswered: HashSet::new(),
+        };
+        let served = run_service(handler, transport).await;
+        served.and(writing.await?)
     })
 }
 
-async fn write_lines(
-    mut lines: mpsc::UnboundedReceiver<Vec<u8>>,
-    output: impl AsyncWrite + Unpin,
-) -> io::Result<()> {
-    let mut output = BufWriter::new(output);
-    let written = async {
-        while let Some(line) = lines.recv().await {
-            output.write_all(&line).await?;
-            if lines.is_empty() {
-                output.flush().await?;
-            }
+async fn run_service(handler: Handler, transport: Lines) -> io::Result<()> {
+    let calls = transport.calls.clone();
+    match handler.serve(transport).await {
+        Ok(service) => {
+            calls.client.get_or_init(|| service.peer().clone());
+            Ok(service.waiting().await.map(drop)?)
         }
-        Ok::<_, io::Error>(())
-    };
-    match written.await {
-        // The client has gone, which is how many of them say goodbye.
-        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(ServerInitializeError::ExpectedInitializeRequest(_)) => Err(io::Error::other(
+            "the client's first message was neither `initialize` nor a request with `_meta`",
+        )),
+        Err(cause) => Err(io::Error::other(cause)),
     }
 }
 
-/// A transport of our own, to splice results and to drain calls.
+/// What rmcp's service sees of the streams.
 struct Lines {
     reader: Reader,
+    calls: Arc<Calls>,
     outbox: Outbox,
     stopped: CancellationToken,
-    /// rmcp waits only five seconds for these once the input ends, so the end is held back.
+    /// The calls that rmcp runs. It waits only five seconds for them once the input ends, so the
+    /// end is held back.
     unanswered: HashSet<RequestId>,
 }
 
@@ -130,36 +119,23 @@ impl Transport<RoleServer> for Lines {
         if let Some(id) = answered {
             self.unanswered.remove(id);
         }
-        std::future::ready(line(message).and_then(|line| self.outbox.push(line)))
+        std::future::ready(self.outbox.send(message))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        let read = self.stopped.run_until_cancelled(self.reader.next());
-        let Some(message) = read.await.flatten() else {
-            self.stopped.cancel();
-            if !self.unanswered.is_empty() {
-                // rmcp asks again after each message that it sends.
-                std::future::pending::<()>().await;
+        while let Some(message) =
+            self.stopped.run_until_cancelled(self.reader.next()).await.flatten()
+        {
+            if let Some(message) = self.route(message) {
+                return Some(message);
             }
-            return None;
-        };
-        match &message {
-            JsonRpcMessage::Request(request) => {
-                if let ClientRequest::CallToolRequest(_) = request.request {
-                    self.unanswered.insert(request.id.clone());
-                }
-            }
-            JsonRpcMessage::Notification(notification) => {
-                if let ClientNotification::CancelledNotification(cancelled) =
-                    &notification.notification
-                    && let Some(id) = &cancelled.params.request_id
-                {
-                    self.unanswered.remove(id);
-                }
-            }
-            _ => {}
         }
-        Some(message)
+        self.stopped.cancel();
+        if !self.unanswered.is_empty() {
+            // rmcp asks again after each message that it sends.
+            std::future::pending::<()>().await;
+        }
+        None
     }
 
     async fn close(&mut self) -> io::Result<()> {
@@ -167,36 +143,34 @@ impl Transport<RoleServer> for Lines {
     }
 }
 
-fn line(message: ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
-    let mut line = Vec::new();
-    encode(&mut line, message)?;
-    line.push(b'\n');
-    Ok(line)
-}
-
-/// Queues whole lines, so that rmcp's own error replies never land inside one of ours.
-struct Outbox(mpsc::UnboundedSender<Vec<u8>>);
-
-impl Outbox {
-    fn push(&self, line: Vec<u8>) -> io::Result<()> {
-        self.0.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-}
-
-impl AsyncWrite for Outbox {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        _: &mut task::Context<'_>,
-        lines: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Poll::Ready(self.push(lines.to_vec()).map(|()| lines.len()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
+impl Lines {
+    /// Gives the message back if it is for rmcp.
+    fn route(&mut self, message: ClientJsonRpcMessage) -> Option<ClientJsonRpcMessage> {
+        match message {
+            JsonRpcMessage::Request(JsonRpcRequest {
+                id,
+                request: ClientRequest::CallToolRequest(mut call),
+                ..
+            }) => {
+                let meta = call.extensions.get_or_insert_default::<RequestMetaObject>();
+                let Some(era) = self.calls.era(meta) else {
+                    self.unanswered.insert(id.clone());
+                    return Some(JsonRpcMessage::request(call.into(), id));
+                };
+                let meta = std::mem::take(meta);
+                self.calls.start(id, (call.params, meta), era);
+                None
+            }
+            JsonRpcMessage::Notification(ref sent) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &sent.notification
+                    && let Some(id) = &cancelled.params.request_id
+                {
+                    self.calls.cancel(id);
+                    self.unanswered.remove(id);
+                }
+                Some(message)
+            }
+            _ => Some(message),
+        }
     }
 }

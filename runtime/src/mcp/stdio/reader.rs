@@ -94,8 +94,7 @@ fn as_call(line: &[u8]) -> Option<ClientJsonRpcMessage> {
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
-    use tokio::io::{AsyncWriteExt, duplex};
-    use tokio::sync::mpsc;
+    use tokio::io::{AsyncWriteExt, duplex, sink};
 
     use super::*;
 
@@ -119,7 +118,8 @@ mod tests {
         for capacity in [9, 100, 8192, 1 << 20] {
             let ((mut writer, input), text) = (duplex(capacity), text.clone());
             tokio::spawn(async move { writer.write_all(text.as_bytes()).await });
-            let mut reader = Reader::new(Box::new(input), Outbox(mpsc::unbounded_channel().0));
+            let (outbox, _) = Outbox::open(Box::new(sink()), Default::default());
+            let mut reader = Reader::new(Box::new(input), outbox);
             for expected in &sent {
                 assert_eq!(json!(reader.next().await), *expected);
             }
