@@ -109,8 +109,9 @@ def journal() -> Samples:
 
 def building() -> Samples:
     """The cold build is made once, since it takes minutes."""
-    target = WORK / "cold"
-    shutil.rmtree(target, ignore_errors=True)
+    target = contenders.CRATES_TARGET
+    for folder in (target, WORK / "crates"):
+        shutil.rmtree(folder, ignore_errors=True)
     crates = {api: contenders.pull(api, WORK / "crates" / api.name) for api in (GITHUB, PETSTORE)}
 
     def build(api: Api) -> None:
@@ -138,7 +139,7 @@ def building() -> Samples:
             tools.write_text(original)
 
 
-PARTS: dict[str, Callable[[], Samples]] = {"serving": serving, "journal": journal, "building": building}
+PARTS: dict[str, Callable[[], Samples]] = {"building": building, "serving": serving, "journal": journal}
 
 
 def main() -> int:

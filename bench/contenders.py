@@ -14,6 +14,8 @@ from support.commands import CHECKOUT, run
 from support.servers import free_port
 
 TARGET = WORK / "target"
+# For the generated crates. The cold build empties it.
+CRATES_TARGET = WORK / "cold"
 FASTMCP = "import json, sys, fastmcp; fastmcp.FastMCP.from_openapi(json.load(open(sys.argv[1]))).run(show_banner=False)"
 
 
@@ -40,8 +42,8 @@ def pull(api: Api, crate: Path) -> Path:
 
 @functools.cache
 def binary(api: Api) -> Path:
-    cargo_build(pull(api, WORK / "crates" / api.name))
-    return TARGET / "release" / api.name
+    cargo_build(pull(api, WORK / "crates" / api.name), target=CRATES_TARGET)
+    return CRATES_TARGET / "release" / api.name
 
 
 def generate(api: Api, folder: Path) -> None:

@@ -6,6 +6,7 @@ use crate::{Config, ConfigError, Seconds, Size, Text};
 
 /// `[backend]`: how the backend is reached.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Backend {
     /// Replaces every server in the description.
@@ -42,6 +43,7 @@ pub struct Backend {
 
 /// One credential: a token, a user and password, a command, or an OAuth client.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Auth {
     /// A token or key.

@@ -7,6 +7,7 @@ use crate::{Seconds, Text};
 
 /// `[auth]`: who may call over HTTP, and what.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Callers {
     /// Bearer tokens, by the name of their holder.
@@ -21,6 +22,7 @@ pub struct Callers {
 
 /// `[auth.tokens.NAME]`.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct BearerToken {
     /// `sha256:` and the token's hash in hexadecimal.
@@ -35,6 +37,7 @@ pub struct BearerToken {
 
 /// `[auth.oauth]`.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Issuer {
     /// What a token's `iss` must be.
@@ -57,9 +60,11 @@ pub struct Issuer {
 
 /// `[auth.roles.NAME]`.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Role {
     /// The tools that it may use.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub tools: Vec<Selector>,
     /// Whether those among them that write are included.
     #[serde(default)]

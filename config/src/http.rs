@@ -7,6 +7,7 @@ use crate::{Seconds, Size, Text};
 
 /// `[http]`: serving over Streamable HTTP.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
     /// Where to listen. Without it, the server speaks over standard input and output.
@@ -29,6 +30,7 @@ pub struct Http {
 
 /// `[telemetry]`: metrics and traces.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Telemetry {
     /// An address that serves only `/metrics`, to anyone.

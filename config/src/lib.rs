@@ -10,6 +10,8 @@ mod limits;
 mod lunora;
 mod mounts;
 mod payments;
+#[cfg(test)]
+mod schema;
 mod server;
 mod source;
 mod state;
@@ -48,6 +50,7 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 /// The user's choices. Variables are read only when a value is used, so that pulling needs no
 /// credential that only serving does.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// Where the description comes from.

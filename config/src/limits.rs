@@ -7,6 +7,7 @@ use crate::parse_duration;
 
 /// `[limits]`: how many calls may run, and how fast they may come.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// Calls that run at once; further ones wait their turn.

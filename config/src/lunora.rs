@@ -6,6 +6,7 @@ use crate::Seconds;
 
 /// `[lunora]`: what a Lunora deployment offers beside its functions' own tools.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Lunora {
     /// Whether the `lunora_*` tools are offered. They are by default where `LUNORA_URL` is set.
@@ -20,6 +21,7 @@ pub struct Lunora {
 
 /// `[lunora.agents.NAME]`.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     /// What the model is told.

@@ -7,6 +7,7 @@ use crate::{Backend, Seconds, Text};
 
 /// `[mounts.NAME]`: another MCP server or backend, whose tools are served as `NAME_tool`.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Mount {
     /// An MCP server to start.
@@ -28,8 +29,10 @@ pub struct Mount {
     /// How it is reached over HTTP.
     pub backend: Backend,
     /// If not empty, the only tools that are served.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub include: Vec<Selector>,
     /// Tools that are not served.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub exclude: Vec<Selector>,
     /// Labels for `role:` selectors.
     pub roles: Vec<String>,
@@ -49,6 +52,7 @@ pub struct Mount {
 
 /// `[import]`: other programs' settings.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Import {
     /// JSON files whose `mcpServers` become mounts.

@@ -6,6 +6,7 @@ use crate::Text;
 
 /// `[payments]`: how the tools that have a price are paid for, by x402.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Payments {
     /// The address that gets the money.
@@ -26,6 +27,7 @@ pub struct Payments {
 
 /// `[payments.asset]`: a token that implements EIP-3009.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Asset {
     /// Its contract.

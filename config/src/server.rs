@@ -8,25 +8,31 @@ use crate::Text;
 
 /// `[policy]`: what callers may do.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// Whether tools that write are offered.
     pub allow_writes: Option<bool>,
     /// Tools that nobody may call.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub deny: Vec<Selector>,
     /// Tools whose calls a person must allow.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub approve: Vec<Selector>,
     /// Exceptions to `approve`.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub allow: Vec<Selector>,
 }
 
 /// `[server]`: how tools are offered.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
     /// Whether tools are listed or searched.
     pub tools: Option<ToolMode>,
     /// Tools that are listed beside the search tools.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub keep_listed: Vec<Selector>,
     /// The size of a result past which it is cut.
     pub max_result_chars: Option<usize>,
@@ -42,6 +48,7 @@ pub struct Server {
 
 /// Whether tools are listed or searched.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ToolMode {
     /// As the size of the list suggests.
@@ -54,6 +61,7 @@ pub enum ToolMode {
 
 /// The least important events that are logged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LogLevel {
     /// None.

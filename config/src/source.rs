@@ -9,6 +9,7 @@ use crate::server::from_word;
 
 /// `[source]`: where the description comes from.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Source {
     /// A deployment, or its description.
@@ -30,8 +31,10 @@ pub struct Source {
     /// Headers for fetching it, in place of the backend's.
     pub headers: BTreeMap<String, Text>,
     /// If not empty, the only operations that become tools.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub include: Vec<Selector>,
     /// Operations that do not become tools.
+    #[cfg_attr(test, schemars(with = "Vec<crate::schema::Selector>"))]
     pub exclude: Vec<Selector>,
     /// OpenAPI Overlay files, which edit the description in this order.
     pub overlays: Vec<Text>,
@@ -43,6 +46,7 @@ pub struct Source {
 
 /// A kind of backend.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum SourceKind {
     /// Routes, described by OpenAPI or Swagger.

@@ -6,6 +6,7 @@ use crate::{Seconds, Text};
 
 /// `[state]`: where approvals, the journal and works are kept.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct State {
     /// `sqlite://FILE` or `postgres://...`.
@@ -16,6 +17,7 @@ pub struct State {
 
 /// `[approvals]`: how a person is asked.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Approvals {
     /// How long a person has to decide, and then the agent to act.
@@ -32,6 +34,7 @@ pub struct Approvals {
 
 /// `[approvals.webhook]`.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
     /// Where messages are posted.
@@ -42,6 +45,7 @@ pub struct Webhook {
 
 /// `[journal]`: the record of calls.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Journal {
     /// Whether calls are recorded; by default, whenever there is other state to keep.
@@ -54,6 +58,7 @@ pub struct Journal {
 
 /// `[works]`: calls that are grouped under an objective.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Works {
     /// Whether the work tools and `_work` are offered.

@@ -13,6 +13,7 @@ pub struct Tools(pub Vec<(Selector, Tool)>);
 
 /// Settings for the tools that one selector picks.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Tool {
     /// In place of its own.
@@ -20,10 +21,12 @@ pub struct Tool {
     /// In place of its own.
     pub description: Option<String>,
     /// In place of its own.
+    #[cfg_attr(test, schemars(with = "Option<crate::schema::Effect>"))]
     pub effect: Option<Effect>,
     /// In place of the backend's.
     pub timeout: Option<Seconds>,
     /// Arguments that always have this value.
+    #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, Value>>"))]
     pin: Option<Spanned<toml::Table>>,
     /// The fields of a result, where the caller selects none.
     pub fields: Option<Vec<String>>,
@@ -41,6 +44,7 @@ pub struct Tool {
 
 /// How a tool pages. Each value is a dotted path.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Paging {
     /// The argument that takes a cursor.
@@ -59,6 +63,7 @@ pub struct Paging {
 
 /// How to wait for a job. Without `tool`, it only tunes the wait for a 202 with a `Location`.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Wait {
     /// The tool that tells a job's state.

@@ -113,12 +113,14 @@ impl Output {
     }
 
     /// What another MCP server sent beside JSON, apart from texts that only repeat it.
+    #[doc(hidden)]
     pub fn attachments(&self) -> impl Iterator<Item = &Content> {
         let repeats = self.wording == Wording::Repeated;
         self.attachments.iter().filter(move |piece| !repeats || piece.as_plain_text().is_none())
     }
 
     /// The JSON object that a client gets, with the notes in it. Content has one only for notes.
+    #[doc(hidden)]
     pub fn into_object(self) -> Option<String> {
         let mut object = match self.payload {
             Payload::Json(text) if text.starts_with('{') => text,
