@@ -144,3 +144,18 @@ fn the_installed_entry_starts_the_binary() {
 fn every_command_of_the_binary_has_an_example() {
     assert!(crate::help::assert_examples("library", binary, &[]) > 8);
 }
+
+#[test]
+fn a_setting_that_needs_a_missing_feature_stops_the_start_and_names_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("settings.toml");
+    for (feature, settings) in [
+        ("`postgres`", "state.url = 'postgres://127.0.0.1:9/state'"),
+        ("`otlp`", "telemetry.otlp_url = 'http://127.0.0.1:9'"),
+        ("`payments`", "payments = { recipient = '', network = '', facilitator = '' }"),
+    ] {
+        fs::write(&config, settings).unwrap();
+        let mut serve = binary(&["--config", config.to_str().unwrap()]);
+        assert_has(&serve.env("XDG_STATE_HOME", folder.path()).exits(2).err, &[feature]);
+    }
+}

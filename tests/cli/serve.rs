@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use crate::support::{Backend, Client, Reply, Run, assert_has, error_of, fixture, mcpgen};
+use crate::support::*;
 
 fn library(command: &str, backend: &Backend) -> Command {
     mcpgen(&[command, "--spec", &fixture("library.yaml"), "--base-url", &backend.url])
@@ -134,4 +134,23 @@ fn with_output_schemas_every_success_satisfies_its_own() {
     let text = get(3);
     assert!(text["structuredContent"]["_mcpgen"].is_object());
     assert_eq!(text["content"][1]["text"], "Odes");
+}
+
+#[test]
+fn a_signal_lets_the_call_in_flight_finish() {
+    let (arrived, has_arrived) = std::sync::mpsc::channel();
+    let backend = Backend::start(move |_| {
+        arrived.send(()).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        Reply::json(r#"{"late": true}"#)
+    });
+    let mut client = Deployment::new("desk.yaml", &backend, "").serve(&[]);
+    let call = json!({"name": "list_tickets", "arguments": {"tenant_path": "acme"}});
+    client.send(json!({"id": 2, "method": "tools/call", "params": call}));
+    has_arrived.recv().unwrap();
+    program("sh", &["-c", &format!("kill -TERM {}", client.process.id())]).exits(0);
+    assert_eq!(client.receive()["result"]["structuredContent"], json!({"late": true}));
+    // Its input is still open.
+    let _input = client.process.stdin.take();
+    assert!(client.process.wait().unwrap().success());
 }

@@ -128,3 +128,20 @@ async fn a_tool_learns_of_cancellation_and_of_its_deadline() {
     client.close_input().await;
     assert_eq!(client.line().await, None);
 }
+
+#[tokio::test]
+async fn a_modern_session_refuses_a_call_whose_meta_is_wanting() {
+    let mut client = Client::connect(server().build().unwrap());
+    let (version, capabilities) =
+        ("io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/clientCapabilities");
+    for (meta, code) in [
+        (json!({version: "2026-07-28", capabilities: {}}), Value::Null),
+        (json!({version: "2026-07-28", capabilities: {}}), Value::Null),
+        (json!({version: "2026-07-28"}), json!(-32602)),
+        (json!({version: "2099-01-01", capabilities: {}}), json!(-32022)),
+        (json!({}), json!(-32602)),
+    ] {
+        let answer = client.request("tools/call", json!({"name": "digits", "_meta": meta})).await;
+        assert_eq!(answer["error"]["code"], code, "{meta}");
+    }
+}
