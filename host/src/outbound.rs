@@ -41,7 +41,7 @@ pub(crate) async fn json(mut response: reqwest::Response) -> Result<serde_json::
 }
 
 /// The URL, if nobody on the way could read or change what goes there.
-#[cfg(any(feature = "http", feature = "payments"))]
+#[cfg(any(feature = "http", feature = "otlp", feature = "payments"))]
 pub(crate) fn private_url(text: &str) -> Option<Url> {
     let url = Url::parse(text).ok()?;
     (url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url))).then_some(url)

@@ -20,7 +20,7 @@ state.url = "sqlite://state.db"
 def test_only_what_a_server_of_tools_does_not_offer_fails(version, tmp_path):
     suite = installed("conformance") / "node_modules/@modelcontextprotocol/conformance/dist/index.js"
     (tmp_path / "mcpgen.toml").write_text(SETTINGS)
-    with listening([product.example("conformance"), "--config", tmp_path / "mcpgen.toml"]) as server:
+    with listening([product.built("conformance"), "--config", tmp_path / "mcpgen.toml"]) as server:
         flags = ["--url", server.url, "--requirements", version, "--output-dir", tmp_path]
         expected = SUITE / f"conformance/{version}.yaml"
         run(installed("node22") / "bin/node", suite, "server", *flags, "--expected-failures", expected)

@@ -31,6 +31,28 @@ def weather():
         yield f"http://127.0.0.1:{port}/mcp"
 
 
+REGISTRY_TOOLS = """
+use mcpgen_host::Mounts;
+use mcpgen_runtime::{Context, Result, ServerBuilder, mcp_tool};
+use serde_json::{Value, json};
+
+pub fn register(server: ServerBuilder) -> ServerBuilder {
+    server.tool(bounce::tool())
+}
+
+/// Stops a mount and starts it again.
+#[mcp_tool]
+async fn bounce(cx: &Context) -> Result<Value> {
+    let mounts = cx.state::<Mounts>()?;
+    mounts.disconnect("weather").await?;
+    let stopped = (mounts.status()[2].state, mounts.list(cx, "weather")?.len());
+    let started = (mounts.connect("weather").await?.state, mounts.list(cx, "weather")?.len());
+    let reply = mounts.call(cx, "weather", "forecast", json!({"city": "Lima"})).await?;
+    Ok(json!([stopped, started, reply.as_json()]))
+}
+"""
+
+
 def test_three_servers_stand_beside_a_generated_api(tmp_path, backend, weather):
     crate = product.pull(tmp_path / "interop-gateway", "--spec", CHECKOUT / "tests/fixtures/desk.yaml")
     (crate / "mcpgen.toml").write_text(
@@ -40,6 +62,7 @@ def test_three_servers_stand_beside_a_generated_api(tmp_path, backend, weather):
         + mount("memory", f"roles = ['memory']\nenv.MEMORY_FILE_PATH = '{tmp_path}/memory.jsonl'")
         + f"[mounts.weather]\nurl = '{weather}'\n"
     )
+    (crate / "src/tools.rs").write_text(REGISTRY_TOOLS)
     binary = product.build(crate)
     with connect([binary, "--tools", "search"], client="typescript-v2-modern") as client:
 
@@ -57,6 +80,7 @@ def test_three_servers_stand_beside_a_generated_api(tmp_path, backend, weather):
         assert call("weather.forecast", {"city": "Oslo"})["result"] == {"city": "Oslo", "sky": "clear"}
         assert call("weather_forecast", {"city": 1})["error"]["code"] == "invalid_arguments"
         assert call("list_tickets", {"tenant_path": "acme"})["result"] == {}
+        assert client.data("bounce", {})["result"] == [["stopped", 0], ["ready", 1], '{"city":"Lima","sky":"clear"}']
         assert "image" in [it["type"] for it in client.call("everything_get_tiny_image", {})["content"]]
 
         approval = call("memory_create_entities", {"entities": [ENTITY]})["error"]["approval"]

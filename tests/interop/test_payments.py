@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support import product
 from support.commands import SUITE, beside_packages, installed, run
 from support.desk import READ, Desk, ticket
-from support.replica import fetch, message
+from support.replica import fetch, listening, message
 from support.servers import free_port, serving
 
 PAYER_KEY = f"0x{secrets.token_hex(32)}"
@@ -140,3 +141,14 @@ def test_nothing_runs_while_the_facilitator_is_down(shop):
     with shop.open(f"http://127.0.0.1:{free_port()}").serve() as server:
         assert code(pay(server, READ, sign(server, READ))) == "unavailable"
     assert shop.backend.take() == []
+
+
+def test_a_price_in_the_attribute_holds_through_another_tool(shop):
+    settings = [line for line in shop.config.read_text().splitlines() if line.startswith(("payments", "state"))]
+    shop.config.write_text("\n".join(settings))
+    with listening([product.built("seller"), "--config", shop.config]) as server:
+        payment = sign(server, ("summary", {}))
+        assert shop.income() == 0
+        assert pay(server, ("summary", {}), payment)["content"][0]["text"] == "All is well."
+        assert pay(server, ("report", {}), payment)["isError"]
+    assert shop.income() == PRICE

@@ -14,6 +14,7 @@ use mcpgen_config::{Config, ConfigError};
 
 use self::artifacts::Folder;
 pub(crate) use self::part::{Part, Step};
+#[cfg(feature = "http")]
 pub(crate) use self::questions::{answer, waiting_questions};
 pub(crate) use self::tools::{TOOLS, tools};
 use self::turn::Queues;

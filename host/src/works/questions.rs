@@ -37,6 +37,7 @@ impl Question {
 }
 
 /// Those of every caller of one server.
+#[cfg(feature = "http")]
 pub(crate) fn waiting_questions(db: &mut Db<'_>, server: &str) -> Result<Vec<Question>, Fault> {
     db.rows(&format!("{OPEN} WHERE server = $1 ORDER BY asked_at LIMIT 200"), json!([server]))
 }

@@ -13,13 +13,13 @@ SHARED_TARGET = CHECKOUT / "target" / "checks"
 
 
 @functools.cache
+def built(name: str) -> Path:
+    """A program or an example of this checkout. With the examples, the build is the one that `cargo test` made."""
+    return next(path for path in _build(CHECKOUT, "--bins", "--examples") if path.name == name)
+
+
 def mcpgen() -> Path:
-    """The command line of this checkout."""
-    return _build(CHECKOUT, "--bin", "mcpgen")
-
-
-def example(name: str) -> Path:
-    return _build(CHECKOUT, "--example", name)
+    return built("mcpgen")
 
 
 def pull(crate: Path, *source: str | Path, env: Mapping[str, str] | None = None) -> Path:
@@ -30,7 +30,7 @@ def pull(crate: Path, *source: str | Path, env: Mapping[str, str] | None = None)
 
 def build(crate: Path) -> Path:
     """Compiles a generated crate, which must give no warning, and gives its binary."""
-    return _build(crate, env={"CARGO_TARGET_DIR": str(SHARED_TARGET)})
+    return _build(crate, env={"CARGO_TARGET_DIR": str(SHARED_TARGET)})[0]
 
 
 def tools_by_route(crate: Path) -> dict[str, str]:
@@ -39,10 +39,10 @@ def tools_by_route(crate: Path) -> dict[str, str]:
     return {"{method} {path}".format(**operation["call"]["http"]): operation["name"] for operation in operations}
 
 
-def _build(folder: Path, *flags: str, env: Mapping[str, str] | None = None) -> Path:
+def _build(folder: Path, *flags: str, env: Mapping[str, str] | None = None) -> list[Path]:
     command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics", *flags]
     done = subprocess.run(command, env=environment(env), cwd=folder, capture_output=True, text=True)
     if done.returncode or "warning" in done.stderr:
         raise RuntimeError(f"{folder.name} does not build cleanly\n{done.stderr}")
     events = map(json.loads, done.stdout.splitlines())
-    return next(Path(event["executable"]) for event in events if event.get("executable"))
+    return [Path(event["executable"]) for event in events if event.get("executable")]

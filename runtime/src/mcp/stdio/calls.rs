@@ -5,13 +5,13 @@ use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rmcp::model::{
-    CallToolRequestParams, JsonRpcMessage, ProgressNotification, ProtocolVersion, RequestId,
-    RequestMetaObject,
+    JsonRpcMessage, ProgressNotification, ProtocolVersion, RequestId, RequestMetaObject,
 };
 use rmcp::{Peer, RoleServer};
 use tokio_util::sync::CancellationToken;
 
 use super::Outbox;
+use super::reader::ToolCall;
 use crate::mcp::call::{Circumstances, answer_to, is_modern};
 use crate::mcp::handler::Handler;
 use crate::mcp::trace::Trace;
@@ -43,12 +43,7 @@ impl Calls {
     }
 
     /// The task keeps the outbox open, so the server does not end before it has answered.
-    pub(super) fn start(
-        self: &Arc<Self>,
-        id: RequestId,
-        (params, meta): (CallToolRequestParams, RequestMetaObject),
-        era: Era,
-    ) {
+    pub(super) fn start(self: &Arc<Self>, ToolCall { id, params, meta }: ToolCall, era: Era) {
         let (calls, cancellation) = (self.clone(), CancellationToken::new());
         self.running().insert(id.clone(), cancellation.clone());
         let circumstances = Circumstances {

@@ -9,8 +9,7 @@ use std::io;
 use std::sync::Arc;
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, JsonRpcRequest,
-    RequestId, RequestMetaObject, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -20,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::calls::Calls;
 use self::outbox::{Outbox, Output};
-use self::reader::{Input, Reader};
+use self::reader::{Incoming, Input, Reader};
 use super::handler::Handler;
 use crate::tool::BoxFuture;
 use crate::{Caller, Server};
@@ -145,32 +144,26 @@ impl Transport<RoleServer> for Lines {
 
 impl Lines {
     /// Gives the message back if it is for rmcp.
-    fn route(&mut self, message: ClientJsonRpcMessage) -> Option<ClientJsonRpcMessage> {
-        match message {
-            JsonRpcMessage::Request(JsonRpcRequest {
-                id,
-                request: ClientRequest::CallToolRequest(mut call),
-                ..
-            }) => {
-                let meta = call.extensions.get_or_insert_default::<RequestMetaObject>();
-                let Some(era) = self.calls.era(meta) else {
-                    self.unanswered.insert(id.clone());
-                    return Some(JsonRpcMessage::request(call.into(), id));
+    fn route(&mut self, incoming: Incoming) -> Option<ClientJsonRpcMessage> {
+        match incoming {
+            Incoming::Call(call) => {
+                let Some(era) = self.calls.era(&call.meta) else {
+                    self.unanswered.insert(call.id.clone());
+                    return Some(call.into());
                 };
-                let meta = std::mem::take(meta);
-                self.calls.start(id, (call.params, meta), era);
+                self.calls.start(call, era);
                 None
             }
-            JsonRpcMessage::Notification(ref sent) => {
-                if let ClientNotification::CancelledNotification(cancelled) = &sent.notification
+            Incoming::Other(message) => {
+                if let JsonRpcMessage::Notification(sent) = &*message
+                    && let ClientNotification::CancelledNotification(cancelled) = &sent.notification
                     && let Some(id) = &cancelled.params.request_id
                 {
                     self.calls.cancel(id);
                     self.unanswered.remove(id);
                 }
-                Some(message)
+                Some(*message)
             }
-            _ => Some(message),
         }
     }
 }

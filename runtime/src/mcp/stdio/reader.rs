@@ -10,7 +10,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, ready};
 
 use rmcp::RoleServer;
-use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, ClientRequest, GetMeta};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcMessage,
+    JsonRpcRequest, RequestId, RequestMetaObject,
+};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncBufRead, AsyncRead, BufReader, ReadBuf};
@@ -19,7 +22,43 @@ use super::Outbox;
 use crate::mcp::wire::{Envelope, call_of};
 
 pub(super) type Input = Box<dyn AsyncRead + Send + Unpin>;
-type Slot = Arc<Mutex<Option<ClientJsonRpcMessage>>>;
+type Slot = Arc<Mutex<Option<ToolCall>>>;
+
+#[expect(clippy::large_enum_variant, reason = "calls are the common case")]
+pub(super) enum Incoming {
+    Call(ToolCall),
+    Other(Box<ClientJsonRpcMessage>),
+}
+
+pub(super) struct ToolCall {
+    pub id: RequestId,
+    pub params: CallToolRequestParams,
+    pub meta: RequestMetaObject,
+}
+
+impl From<ClientJsonRpcMessage> for Incoming {
+    fn from(message: ClientJsonRpcMessage) -> Self {
+        match message {
+            JsonRpcMessage::Request(JsonRpcRequest {
+                id,
+                request: ClientRequest::CallToolRequest(mut call),
+                ..
+            }) => {
+                let meta = call.extensions.remove().unwrap_or_default();
+                Self::Call(ToolCall { id, params: call.params, meta })
+            }
+            other => Self::Other(other.into()),
+        }
+    }
+}
+
+impl From<ToolCall> for ClientJsonRpcMessage {
+    fn from(ToolCall { id, params, meta }: ToolCall) -> Self {
+        let mut call = CallToolRequest::new(params);
+        call.extensions.insert(meta);
+        Self::request(call.into(), id)
+    }
+}
 
 pub(super) struct Reader {
     others: AsyncRwTransport<RoleServer, Sieve, Outbox>,
@@ -36,14 +75,14 @@ impl Reader {
     }
 
     /// Nothing is lost if the future is dropped.
-    pub(super) async fn next(&mut self) -> Option<ClientJsonRpcMessage> {
+    pub(super) async fn next(&mut self) -> Option<Incoming> {
         let mut other = pin!(self.others.receive());
         poll_fn(|task| match other.as_mut().poll(task) {
             Poll::Pending => {
                 let call = self.call.lock().unwrap_or_else(PoisonError::into_inner).take();
-                call.map_or(Poll::Pending, |call| Poll::Ready(Some(call)))
+                call.map_or(Poll::Pending, |call| Poll::Ready(Some(Incoming::Call(call))))
             }
-            other => other,
+            Poll::Ready(message) => Poll::Ready(message.map(Incoming::from)),
         })
         .await
     }
@@ -82,13 +121,11 @@ impl AsyncRead for Sieve {
     }
 }
 
-fn as_call(line: &[u8]) -> Option<ClientJsonRpcMessage> {
+fn as_call(line: &[u8]) -> Option<ToolCall> {
     let Envelope { jsonrpc, id, method, params } = serde_json::from_slice(line).ok()?;
     let id = id.filter(|_| jsonrpc == "2.0" && method == "tools/call")?;
-    let (call, meta) = call_of(params).ok()?;
-    let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(call));
-    *request.get_meta_mut() = meta;
-    Some(ClientJsonRpcMessage::request(request, id))
+    let (params, meta) = call_of(params).ok()?;
+    Some(ToolCall { id, params, meta })
 }
 
 #[cfg(test)]
@@ -121,7 +158,11 @@ mod tests {
             let (outbox, _) = Outbox::open(Box::new(sink()), Default::default());
             let mut reader = Reader::new(Box::new(input), outbox);
             for expected in &sent {
-                assert_eq!(json!(reader.next().await), *expected);
+                let message = match reader.next().await.unwrap() {
+                    Incoming::Call(call) => call.into(),
+                    Incoming::Other(message) => *message,
+                };
+                assert_eq!(json!(message), *expected);
             }
             assert!(reader.next().await.is_none());
         }
