@@ -74,7 +74,9 @@ def prepare() -> None:
 def backend() -> Iterator[None]:
     # nginx serves a file to GET alone, so a write is turned into one.
     routes = "location /repos { try_files /issue =404; } location / { try_files /pet =404; error_page 405 =200 /; }"
-    with nginx(f"root {WORK}; default_type application/json; etag off; open_file_cache max=4; {routes}", port=BACKEND_PORT):
+    with nginx(
+        f"root {WORK}; default_type application/json; etag off; open_file_cache max=4; {routes}", port=BACKEND_PORT
+    ):
         yield
 
 

@@ -62,7 +62,11 @@ def tables(figures: Figures) -> str:
         return _table(["", *columns.values()], cells)
 
     journal = {"write": "A write (µs)", "write cpu": "Our CPU (µs)", "rate": "Writes a second", "p99": "p99 (ms)"}
-    builds = [[f"{name}, {who}", _short(it)] for name in ("count", "cold seconds", "size") for who, it in figures.get(name, {}).items()]
+    builds = [
+        [f"{name}, {who}", _short(it)]
+        for name in ("count", "cold seconds", "size")
+        for who, it in figures.get(name, {}).items()
+    ]
     return "\n\n".join(
         [
             _table(["Measure", "mcpgen", "Against", "Ratio", "Target"], map(row, targets(figures))),

@@ -100,7 +100,9 @@ class Clients:
         while time.monotonic() < self._end:
             number = next(self._ids)
             is_write = number % 4 == 0
-            tool, arguments = ("place_order", {"body": {"petId": number}}) if is_write else ("get_pet_by_id", {"petId": 1})
+            tool, arguments = (
+                ("place_order", {"body": {"petId": number}}) if is_write else ("get_pet_by_id", {"petId": 1})
+            )
             request = {**message("tools/call", name=tool, arguments=arguments), "id": number}
             writer.write(frame("POST /mcp HTTP/1.1", json.dumps(request).encode()))
             reply = json.loads(await asyncio.wait_for(read_message(reader), 30))

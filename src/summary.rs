@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use mcpgen_catalog::{Binding, Catalog, Change, Effect};
+use mcpgen_catalog::{Binding, Catalog, Change, Effect, Operation};
 use mcpgen_codegen::Warning;
 use mcpgen_host::internal::{Failure, print};
 
@@ -54,7 +54,10 @@ impl Summary<'_> {
             0 => format!("{folder} is up to date."),
             files => format!("Changed {} in {folder}.", count(files, "file")),
         });
-        if self.catalog.base_url.is_none() {
+        let is_reached_as_pulled = |it: &Operation| matches!(it.binding, Binding::Mcp(_));
+        if self.catalog.base_url.is_none()
+            && !self.catalog.operations.iter().any(is_reached_as_pulled)
+        {
             lines.push("The description names no server: set base_url in mcpgen.toml.".to_owned());
         }
         lines.push(match self.folder.to_string_lossy().as_ref() {

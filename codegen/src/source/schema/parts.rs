@@ -161,7 +161,7 @@ impl<'d> Normalizer<'_, 'd> {
     fn ignores_siblings(&self, site: Site<'d>) -> bool {
         let ignores = self.siblings == Siblings::Annotate && site.str("$ref").is_some();
         if ignores && constrains(site) {
-            self.documents.warn(site, "constraints beside `$ref` are ignored before OpenAPI 3.1");
+            self.documents.warn(site, "constraints beside `$ref` are ignored, as they are before JSON Schema 2019 and OpenAPI 3.1");
         }
         ignores && constrains(site)
     }

@@ -80,7 +80,7 @@ fn references_become_the_definitions_that_are_reached() {
         check(&with_schemas("3.1.0", schema, schemas), &expected, warnings);
     }
     let before_3_1 = with_schemas("3.0.3", "{@A!, maxLength: 3}", "{A: {type: string}}");
-    check(&before_3_1, &[(BODY, "{$ref: '#/definitions/A'}")], &["ignored before OpenAPI 3.1"]);
+    check(&before_3_1, &[(BODY, "{$ref: '#/definitions/A'}")], &["beside `$ref` are ignored"]);
 }
 
 #[test]
