@@ -107,6 +107,31 @@ fn nothing_is_sent_for_another_kind_an_unlisted_path_or_bad_arguments() {
 }
 
 #[test]
+fn rules_for_a_function_hold_through_the_generic_tools() {
+    let backend = echoing();
+    let settings = "lunora.generic_tools = true\npolicy.deny = ['orders_*']\n\
+                    source.exclude = ['jars_add']\ntools.jars_list.pin = { shardKey = 'north' }";
+    let deployment = Deployment::new("lunora.json", &backend, settings);
+    let mut client = deployment.serve(&["--allow-writes"]);
+    let listed = client.call("lunora_list_functions", json!({}))["structuredContent"].take();
+    assert_eq!(listed["result"].as_array().unwrap().len(), 1, "{listed}");
+    for (tool, call) in [
+        ("lunora_run_action", json!({"functionPath": "orders/email:send", "args": {"to": "a"}})),
+        (
+            "lunora_run_mutation",
+            json!({"functionPath": "jars:add", "args": {"grams": 1, "label": {"text": ""}}}),
+        ),
+        ("lunora_run_query", json!({"functionPath": "jars:list", "shardKey": "south"})),
+        ("lunora_run_query", json!({"functionPath": "jars:list", "args": {"shardKey": "south"}})),
+    ] {
+        error_of(&client.call(tool, call));
+    }
+    assert_eq!(calls(&backend), []);
+    let sent = client.call("lunora_run_query", json!({"functionPath": "jars:list"}));
+    assert_eq!(sent["structuredContent"]["shardKey"], "north");
+}
+
+#[test]
 fn a_mutation_is_retried_under_one_id_and_an_action_never() {
     let has_failed = AtomicBool::new(false);
     let backend = deployment(move |call| {

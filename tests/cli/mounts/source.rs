@@ -16,7 +16,7 @@ fn a_commands_tools_are_locked_served_and_checked_for_drift() {
     folder.write("desk.yaml", &description);
     let command = format!("'{MCPGEN}' serve --spec desk.yaml --base-url {}", backend.url);
     let pull = ["pull", "--command", &command, "--out", "desk", "--runtime-path", CHECKOUT];
-    folder.mcpgen(&pull).exits(0);
+    assert!(!folder.mcpgen(&pull).exits(0).out.contains("base_url"));
 
     let written = files(&folder.path().join("desk"));
     assert_has(&written["mcpgen.lock.json"], &[r#"{"mcp": {"tool": "get_export"}}"#]);

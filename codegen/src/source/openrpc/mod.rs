@@ -126,8 +126,11 @@ impl<'d> Lowering<'_, 'd> {
     fn errors(&self, method: Site<'d>) -> String {
         let errors = method.list("errors").filter_map(|error| self.documents.resolve(error));
         let own = errors.filter_map(|error| {
-            let code =
-                error.value["code"].as_i64().filter(|code| !PROTOCOL_ERRORS.contains(code))?;
+            let code = error.text("code")?;
+            let code = code.strip_suffix(".0").unwrap_or(&code);
+            if code.parse().is_ok_and(|code| PROTOCOL_ERRORS.contains(&code)) {
+                return None;
+            }
             Some(format!("{code} ({})", one_line(&prose(self.documents, error, "message"))))
         });
         let own = Vec::from_iter(own).join(", ");
