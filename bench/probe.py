@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import resource
+import select
 import signal
 import socket
 import subprocess
@@ -85,6 +86,9 @@ def _over_http(port: int) -> Callable[[bytes], Iterable[bytes]]:
         return connection.sock is not None
 
     def exchange(message: bytes) -> Iterable[bytes]:
+        # Between requests, only a connection that the server has closed as idle is readable.
+        if select.select([connection.sock], [], [], 0)[0]:
+            connection.close()
         connection.request("POST", "/mcp", message, headers)
         # A server without TCP_NODELAY would otherwise wait 40 ms for our acknowledgement.
         connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
