@@ -1,7 +1,7 @@
 //! A catalog as Rust source.
 //!
-//! [`lower`] turns schemas into a [`plan`] of types and functions, [`naming`] gives each an
-//! identifier, [`layout`] decides what is boxed, and [`print`] writes the files.
+//! `lower` turns schemas into a `plan` of types and functions, `naming` gives each an
+//! identifier, `layout` decides what is boxed, and `print` writes the files.
 
 mod docs;
 mod ident;
