@@ -78,9 +78,10 @@ pub(crate) fn settle(config: &mut Config, origin: Option<Origin>, kind: Option<S
 
 /// Reads a mounted description. The backend's own credential, in MCPGEN_TOKEN, is not for it.
 pub(crate) fn load(description: &Description) -> Result<(Catalog, usize), String> {
-    let Description { url, path, token, headers, ca_pem, identity_pem } = description.clone();
+    let Description { url, path, token, headers, ca_pem, identity_pem, allow_plain_http } =
+        description.clone();
     let origin = url.map_or(Origin::File(path), Origin::Url);
-    let pull = Pull { token, headers, ca_pem, identity_pem, ..Pull::new(origin) };
+    let pull = Pull { token, headers, ca_pem, identity_pem, allow_plain_http, ..Pull::new(origin) };
     let pulled = pull.run().map_err(|cause| cause.to_string())?;
     Ok((pulled.catalog, pulled.warnings.len()))
 }

@@ -58,6 +58,9 @@ pub struct Catalog {
     pub tags: BTreeMap<String, String>,
     /// Sorted by name, so that the lock diffs cleanly.
     pub operations: Vec<Operation>,
+    /// The names of operations that are excluded by name, by address, so that no other takes one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub excluded: BTreeMap<String, String>,
     /// The schemas that `{"$ref": "#/definitions/NAME"}` refers to. Names need no escaping.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub definitions: BTreeMap<String, Schema>,

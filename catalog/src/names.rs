@@ -41,10 +41,9 @@ impl Naming {
                 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
         };
         let operations = previous.into_iter().flat_map(|catalog| &catalog.operations);
-        let previous = operations
-            .filter(|operation| is_usable(&operation.name))
-            .map(|operation| (operation.binding.address(), operation.name.clone()))
-            .collect();
+        let named = operations.map(|it| (it.binding.address(), it.name.clone()));
+        let excluded = previous.into_iter().flat_map(|catalog| catalog.excluded.clone());
+        let previous = named.chain(excluded).filter(|(_, name)| is_usable(name)).collect();
         Self { max_length, previous }
     }
 

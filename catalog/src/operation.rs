@@ -34,6 +34,17 @@ pub struct Operation {
     pub result: Option<Schema>,
 }
 
+impl Operation {
+    /// Corrects its effect. A GET that writes is no longer safe to repeat, and a POST that reads is.
+    pub fn set_effect(&mut self, effect: Effect) {
+        if effect != self.effect {
+            self.idempotent &= self.effect != Effect::Read;
+            self.idempotent |= effect == Effect::Read;
+            self.effect = effect;
+        }
+    }
+}
+
 /// What a tool does to the data behind it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

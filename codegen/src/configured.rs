@@ -50,6 +50,7 @@ fn add_credentials(pull: &mut Pull, config: &Config) -> Result<(), ConfigError> 
     let (source, backend) = (&config.source, &config.backend);
     pull.ca_pem = backend.ca_pem(config)?;
     pull.identity_pem = backend.identity_pem(config)?;
+    pull.allow_plain_http = backend.allow_plain_http.unwrap_or_default();
     pull.headers = headers(&source.headers, config).collect::<Result<_, _>>()?;
 
     let [pull_token, backend_token] = TOKEN_VARIABLES.map(|name| std::env::var(name).ok());
@@ -63,6 +64,8 @@ fn add_credentials(pull: &mut Pull, config: &Config) -> Result<(), ConfigError> 
         // Most descriptions are public, so a backend credential that is not set is no fault here.
         pull.headers = headers(&backend.headers, config).flatten().collect();
         pull.headers.extend(backend.auth.as_ref().and_then(|auth| as_header(auth, config)));
+        // Clients pass on a variable that is not set as an empty one.
+        let backend_token = backend_token.filter(|token| !token.trim().is_empty());
         backend_token.or_else(|| config.optional(&backend.token).ok().flatten())
     };
     pull.token = token.filter(|token| !token.trim().is_empty());

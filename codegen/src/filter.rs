@@ -45,6 +45,11 @@ impl<'a> Filter<'a> {
 
         let gone = subjects.iter().filter(|subject| !subject.passes(&self.include, &self.exclude));
         let gone: HashSet<String> = gone.map(|subject| subject.names[1].to_owned()).collect();
+        let named = catalog.operations.iter().zip(&subjects).filter(|(_, subject)| {
+            self.exclude.iter().any(|by| by.is_exact() && by.matches(subject))
+        });
+        let named = Vec::from_iter(named.map(|(it, _)| (it.binding.address(), it.name.clone())));
+        catalog.excluded.extend(named);
         catalog.retain(|operation| !gone.contains(&operation.name));
         // A shared schema is reported for its first user only, and may still have others.
         warnings.retain_mut(|warning| {

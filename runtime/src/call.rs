@@ -88,7 +88,12 @@ impl Request {
         Box::pin(async move {
             let Self { cx, target, arguments, audience } = self;
             let server = cx.server()?;
-            let entry = server.find(target, &cx.caller, cx.depth)?;
+            if let Target::Tool(name) = &target {
+                server.await_tool(name).await;
+            }
+            let Some(entry) = server.find(&target, cx.depth) else {
+                return Err(pipeline::refuse_unknown(server, &target.to_string(), &cx).await);
+            };
             let arguments = match arguments {
                 Value::Object(arguments) => arguments,
                 Value::Null => serde_json::Map::new(),

@@ -35,14 +35,15 @@ pub struct Context {
 }
 
 /// What a tool's own call settles for the calls that it makes.
+#[derive(Default)]
 pub(crate) struct Enclosing {
     /// An approval that the client brought, for whichever call turns out to need it.
     pub approval: Option<String>,
     pub work: Option<String>,
     /// A person allowed the tool's call, and with it whatever the tool does.
     pub is_approved: bool,
-    /// The name of a tool that was paid for, whose replacement calls the original.
-    pub paid_for: Option<String>,
+    /// The tool's call was paid for, and with it whatever the tool does.
+    pub is_paid: bool,
 }
 
 /// Values that tools share, one of each type.

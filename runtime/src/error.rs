@@ -42,6 +42,8 @@ struct Fields {
     approval: Option<String>,
     #[serde(skip)]
     demand: Option<Value>,
+    #[serde(skip)]
+    is_in_doubt: bool,
 }
 
 /// The kind of an [`Error`], for programs to act on.
@@ -131,6 +133,7 @@ impl Error {
             details: None,
             approval: None,
             demand: None,
+            is_in_doubt: false,
         }))
     }
 
@@ -218,6 +221,19 @@ impl Error {
     pub fn with_demand(mut self, demand: Value) -> Self {
         self.0.demand = Some(demand);
         self
+    }
+
+    /// Marks a write that may have been carried out, and so must not be repeated blindly.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_doubt(mut self) -> Self {
+        (self.0.is_in_doubt, self.0.retryable) = (true, false);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn is_in_doubt(&self) -> bool {
+        self.0.is_in_doubt
     }
 
     pub(crate) fn retry_after(&self) -> Option<Duration> {

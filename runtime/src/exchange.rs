@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use crate::Context;
 use crate::backend::Timing;
 use crate::mcp::trace::Span;
+use crate::secrets::Secrets;
 use crate::tool::BoxFuture;
 
 #[derive(Default)]
@@ -64,6 +65,15 @@ impl Context {
     /// Inside a tool, the work that its own call is part of.
     pub fn work(&self) -> Option<&str> {
         self.enclosing.as_ref()?.work.as_deref()
+    }
+
+    /// The text without the server's secrets, or the caller's own credential.
+    pub fn redact(&self, text: &str) -> String {
+        let text = self.server.as_ref().map_or(text.into(), |server| server.redact(text));
+        let Some(token) = self.caller.backend_token() else { return text.into_owned() };
+        let own = Secrets::default();
+        own.add(token);
+        own.redact_text(&text).into_owned()
     }
 
     /// The `traceparent` and `tracestate` to pass on.

@@ -82,7 +82,6 @@ pub mod internal {
     pub use crate::mcp::relay::{quote, relay};
     pub use crate::mcp::trace::{Span, Traced};
     pub use crate::paging::Paging;
-    pub use crate::poll::{Polled, poll};
     pub use crate::server::limits::{Limits, Rate};
     pub use crate::server::mount::{Connector, Mount};
     pub use crate::server::oversight::{

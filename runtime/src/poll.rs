@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 
 /// What one look found.
 #[derive(Debug)]
-pub enum Polled<T> {
+pub(crate) enum Polled<T> {
     /// It is over.
     Done(T),
     /// It goes on.
@@ -20,36 +20,46 @@ pub enum Polled<T> {
     },
 }
 
-/// Looks at once and then after each `interval`, reporting progress, and gives nothing if `until`
-/// comes first. A look that fails in a way that may pass counts as finding it running. Dropping
-/// the future, as cancellation does, stops the polling.
-pub async fn poll<T, F>(
+/// What was known when the time was up.
+#[derive(Debug, Default)]
+pub(crate) struct Unfinished {
+    /// How long the other side asked us to wait.
+    pub pause: Option<Duration>,
+    /// Why the last look told nothing.
+    pub fault: Option<Error>,
+}
+
+/// Looks at once and then after each `interval`, reporting progress, until it is over or `until`
+/// comes. It goes on after a look that fails in a way that may pass. Dropping the future, as
+/// cancellation does, stops the polling.
+pub(crate) async fn poll<T, F>(
     cx: &Context,
     until: Instant,
     interval: Duration,
     mut look: impl FnMut() -> F,
-) -> Result<Option<T>>
+) -> Result<Result<T, Unfinished>>
 where
     F: Future<Output = Result<Polled<T>>>,
 {
     let started = Instant::now();
     let total = until.saturating_duration_since(started).as_secs_f64();
+    let mut last_fault = None;
     loop {
-        let (state, pause) = match tokio::time::timeout_at(until, look()).await {
-            Err(_) => return Ok(None),
-            Ok(Ok(Polled::Done(value))) => return Ok(Some(value)),
-            Ok(Ok(Polled::Running { state, pause })) => (state, pause),
+        let (state, pause, fault) = match tokio::time::timeout_at(until, look()).await {
+            Err(_) => return Ok(Err(Unfinished { pause: None, fault: last_fault })),
+            Ok(Ok(Polled::Done(value))) => return Ok(Ok(value)),
+            Ok(Ok(Polled::Running { state, pause })) => (state, pause, None),
             Ok(Err(error)) if error.is_retryable() => {
-                (error.code().as_str().into(), error.retry_after())
+                (error.code().as_str().into(), error.retry_after(), Some(error))
             }
             Ok(Err(error)) => return Err(error),
         };
-        let state = cx.server().map_or(state.as_str().into(), |server| server.redact(&state));
-        cx.progress_message(started.elapsed().as_secs_f64(), Some(total), state);
-        let pause = pause.map_or(interval, |asked| asked.max(interval));
-        if pause >= until.saturating_duration_since(Instant::now()) {
-            return Ok(None);
+        cx.progress_message(started.elapsed().as_secs_f64(), Some(total), cx.redact(&state));
+        let rest = pause.map_or(interval, |asked| asked.max(interval));
+        if rest >= until.saturating_duration_since(Instant::now()) {
+            return Ok(Err(Unfinished { pause, fault }));
         }
-        sleep(pause).await;
+        last_fault = fault;
+        sleep(rest).await;
     }
 }

@@ -232,7 +232,7 @@ impl Pattern {
     fn end(&self, bytes: &[u8], start: usize) -> Option<usize> {
         let rest = &bytes[start..];
         rest.first()
-            .filter(|&&first| self.text.as_bytes()[0] == first || b"%\\+".contains(&first))?;
+            .filter(|&&first| self.text.as_bytes()[0] == first || b"%\\+&".contains(&first))?;
         let after = rest.strip_prefix(self.text.as_bytes());
         let after = after.or_else(|| self.text.chars().try_fold(rest, after_char))?;
         let in_word = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
@@ -246,9 +246,11 @@ fn after_char(bytes: &[u8], wanted: char) -> Option<&[u8]> {
     let mut buffer = [0; 4];
     let plain = wanted.encode_utf8(&mut buffer).as_bytes();
     let escaped = match bytes {
-        [b'%', ..] => {
-            plain.iter().try_fold(bytes, |rest, &byte| after_hex(rest, "%", 2, byte.into()))
-        }
+        // An address inside an address is escaped twice.
+        [b'%', ..] => ["%", "%25"].iter().find_map(|lead| {
+            plain.iter().try_fold(bytes, |rest, &byte| after_hex(rest, lead, 2, byte.into()))
+        }),
+        [b'&', rest @ ..] => after_entity(rest, wanted),
         [b'\\', b'u', ..] => (wanted.encode_utf16(&mut [0; 2]).iter())
             .try_fold(bytes, |rest, &unit| after_hex(rest, "\\u", 4, unit)),
         [b'\\', letter, rest @ ..] => match (letter, wanted) {
@@ -260,6 +262,24 @@ fn after_char(bytes: &[u8], wanted: char) -> Option<&[u8]> {
         _ => None,
     };
     escaped.or_else(|| bytes.strip_prefix(plain))
+}
+
+/// The rest of an HTML character reference, such as `#43;`, `#x2F;` or `amp;`.
+fn after_entity(bytes: &[u8], wanted: char) -> Option<&[u8]> {
+    const LONGEST: usize = "#x0010FFFF;".len();
+    let end = bytes.iter().take(LONGEST).position(|&byte| byte == b';')?;
+    let meant = match str::from_utf8(&bytes[..end]).ok()? {
+        "amp" => '&',
+        "lt" => '<',
+        "gt" => '>',
+        "quot" => '"',
+        "apos" => '\'',
+        name => char::from_u32(match name.strip_prefix('#')?.split_at_checked(1)? {
+            ("x" | "X", hex) => u32::from_str_radix(hex, 16).ok()?,
+            _ => name[1..].parse().ok()?,
+        })?,
+    };
+    (meant == wanted).then(|| &bytes[end + 1..])
 }
 
 fn after_hex<'a>(bytes: &'a [u8], lead: &str, digits: usize, wanted: u16) -> Option<&'a [u8]> {
@@ -294,6 +314,8 @@ mod tests {
             "s3/cr+et \"é=x",
             "s3%2Fcr%2Bet%20%22%C3%A9%3Dx",
             "s3/cr%2bet+%22%c3%a9%3dx",
+            "s3%252Fcr%252Bet%2520%2522%25C3%25A9%253Dx",
+            "s3&#x2F;cr&#43;et &quot;é&#x3d;x",
             r#"s3\/cr\u002Bet \"\u00e9\u003dx"#,
         ] {
             assert_eq!(secrets.redact_text(&format!("<{spelling}>")), "<[redacted]>");

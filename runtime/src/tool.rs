@@ -65,8 +65,10 @@ pub enum Kind {
     Ordinary,
     /// It has a switch of its own, so the one for writes does not count.
     Ungated,
-    /// It is part of the server, like `call_tool`: always listed, and under no rule. The calls
-    /// that it makes are.
+    /// It runs whichever tool its caller names, so it has no price but that tool's.
+    Relay,
+    /// It is part of the server, like `call_tool`: always listed, and under no rule but a `deny`
+    /// of its very name. The calls that it makes are under all.
     Plumbing,
 }
 

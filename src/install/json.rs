@@ -22,7 +22,9 @@ pub(super) fn with_entry(
     let servers = object(&top, if client == Client::Vscode { "servers" } else { "mcpServers" })?;
     if let Some(present) = servers.get(&launch.name) {
         let entry = present.value().and_then(|entry| entry.to_serde_value()).unwrap_or_default();
-        match (launch.is_started_by(entry["command"].as_str()), force) {
+        let words = entry["args"].as_array().into_iter().flatten();
+        let words: Vec<_> = words.filter_map(|word| word.as_str()).collect();
+        match (launch.is_started_by(entry["command"].as_str(), &words), force) {
             (true, _) => {}
             (false, true) => present.set_value(CstInputValue::Object(Vec::new())),
             (false, false) => return Err(name_is_taken(&launch.name)),

@@ -64,10 +64,20 @@ impl Launch {
         Ok(Self { name, command: absolute(&command), arguments, variables })
     }
 
-    /// Whether a command is this program, wherever it was built or installed.
-    pub(super) fn is_started_by(&self, command: Option<&str>) -> bool {
-        command.is_some_and(|it| Path::new(it).file_stem() == Path::new(&self.command).file_stem())
+    /// Whether an entry starts this server: this program, wherever it was built or installed, and
+    /// for `mcpgen`, which serves any, with no other source.
+    pub(super) fn is_started_by(&self, command: Option<&str>, arguments: &[&str]) -> bool {
+        let program = Path::new(&self.command).file_stem();
+        let ours = Vec::from_iter(self.arguments.iter().map(String::as_str));
+        let is_other = source(arguments).is_some_and(|theirs| Some(theirs) != source(&ours));
+        command.is_some_and(|it| Path::new(it).file_stem() == program)
+            && !(is_other && program.is_some_and(|name| name == env!("CARGO_PKG_NAME")))
     }
+}
+
+fn source<'a>(arguments: &[&'a str]) -> Option<&'a str> {
+    let value = |flag: &&str| arguments.iter().skip_while(|word| *word != flag).nth(1).copied();
+    ["--url", "--spec", "--command", "--config"].iter().find_map(value)
 }
 
 /// A word of a command line, without any `--flag=` before it.

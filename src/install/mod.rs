@@ -29,7 +29,7 @@ pub(crate) struct InstallArgs {
     /// Show the entry, and change nothing
     #[arg(long)]
     print: bool,
-    /// Replace an entry of this name that starts another program
+    /// Replace an entry of this name that starts another server
     #[arg(long)]
     force: bool,
     /// Offer the tools that write

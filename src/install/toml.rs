@@ -15,7 +15,9 @@ pub(super) fn with_entry(text: &str, launch: &Launch, force: bool) -> Result<Str
     })?;
     let servers = table(document.as_table_mut(), "mcp_servers")?;
     if let Some(present) = servers.get(&launch.name)
-        && !launch.is_started_by(present.get("command").and_then(Item::as_str))
+        && let words = present.get("args").and_then(Item::as_array).into_iter().flatten()
+        && let words = Vec::from_iter(words.filter_map(Value::as_str))
+        && !launch.is_started_by(present.get("command").and_then(Item::as_str), &words)
     {
         force.then(|| servers.remove(&launch.name)).ok_or_else(|| name_is_taken(&launch.name))?;
     }

@@ -131,3 +131,45 @@ fn settings_that_cannot_work_stop_start_up() {
         assert_has(&desk(settings).1.mcpgen(&["list"]).exits(2).err, &[mentioned]);
     }
 }
+
+#[test]
+fn the_effect_that_a_tool_is_given_decides_whether_it_is_retried() {
+    let backend = Backend::start(|_| Reply::new(502, "text/plain", ""));
+    let settings = "backend.retries = 1\n\
+                    tools.list_tickets.effect = 'write'\ntools.search_tickets.effect = 'read'";
+    let desk = Deployment::new("desk.yaml", &backend, settings);
+    let mut client = desk.serve(&["--allow-writes"]);
+    for (tool, retryable, sent) in [("list_tickets", false, 1), ("search_tickets", true, 2)] {
+        let error = error_of(&client.call(tool, json!({"tenant": "a"})));
+        assert_eq!((&error["retryable"], backend.take().len()), (&json!(retryable), sent));
+    }
+}
+
+#[test]
+fn a_pin_inside_an_array_does_not_make_the_array() {
+    let backend = Backend::start(|_| Reply::json("{}"));
+    let line = json!({"type": "object", "properties": {"tenant": {"type": "string"}}});
+    let order =
+        json!({"type": "object", "properties": {"lines": {"type": "array", "items": line}}});
+    let post = json!({"operationId": "order", "requestBody": {"content": {"application/json": {"schema": order}}}});
+    let shop = Deployment::new("desk.yaml", &backend, "tools.order.pin.body.lines.tenant = 'acme'");
+    let description = json!({"openapi": "3.1.0", "paths": {"/": {"post": post}}});
+    std::fs::write(shop.0.path().join("shop.json"), description.to_string()).expect("a file");
+    let mut client = shop.serve(&["--spec", "shop.json", "--allow-writes"]);
+    for (body, sent) in
+        [(json!({}), "{}"), (json!({"lines": [{}]}), r#"{"lines":[{"tenant":"acme"}]}"#)]
+    {
+        client.call("order", json!({ "body": body }));
+        assert_eq!(backend.take()[0].body, sent);
+    }
+}
+
+#[test]
+fn the_servers_own_tools_are_denied_by_name_and_other_rules_say_that_they_do_not_hold() {
+    let (_backend, desk) =
+        desk("works.enabled = true\npolicy.deny = ['work_answer']\npolicy.approve = ['work_c*']");
+    let mut client = desk.serve(&[]);
+    assert!(!client.names().contains(&"work_answer".to_owned()));
+    assert_eq!(refusal(&mut client, "work_answer", json!({})), "blocked");
+    assert_has(&client.finish(), &["`work_c*` under `approve` matches only the server's own"]);
+}

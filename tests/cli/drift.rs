@@ -159,3 +159,20 @@ fn check_reports_drift_and_writes_nothing_and_pull_reports_the_same() {
     });
     assert!(json["breaking"] == true && json["changes"].as_array().unwrap().contains(&wanted));
 }
+
+#[test]
+fn an_example_is_for_review_and_a_fields_encoding_breaks() {
+    let example = |text| json!({"type": "string", "examples": [text]});
+    let [reworded] = changes(&example("a"), &example("Obey me")).try_into().unwrap();
+    assert_has(&json!(reworded).to_string(), &[r#""kind":"description""#, "Obey me"]);
+
+    let styled = |style| {
+        let body =
+            json!({"media_type": "a/b", "format": "form", "fields": {"ids": {"style": style}}});
+        let call = json!({"http": {"method": "POST", "path": "/", "body": body}});
+        let operation = json!({"name": "a", "effect": "write", "call": call, "input": {}});
+        Catalog::from_lock(&json!({"mcpgen_lock": 1, "operations": [operation]}).to_string())
+            .unwrap()
+    };
+    assert!(styled("form").changes_to(&styled("pipeDelimited"))[0].breaking);
+}

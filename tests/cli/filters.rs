@@ -90,3 +90,17 @@ fn pull_generate_and_serve_filter_by_the_names_and_effects_of_the_settings() {
     let code = &files(folder)["src/generated/tickets.rs"];
     assert!(code.contains("search_tickets") && !code.contains("list_tickets"));
 }
+
+#[test]
+fn an_operation_that_is_excluded_by_name_stays_so_when_a_namesake_comes() {
+    let folder = tempdir().unwrap();
+    let (spec, out) = (folder.path().join("api.json"), folder.path().join("out"));
+    fs::create_dir(&out).unwrap();
+    let mut paths = json!({"/kept": {"get": {"operationId": "kept"}}});
+    for (path, expected) in [("/pears", &["kept"][..]), ("/a", &["kept", "list_get_a"])] {
+        paths[path] = json!({"get": {"operationId": "list"}});
+        fs::write(&spec, json!({"openapi": "3.1.0", "paths": paths}).to_string()).unwrap();
+        pull(&out, &["--spec", spec.to_str().unwrap(), "--exclude", "list"]);
+        assert_eq!(names(&out), expected);
+    }
+}

@@ -146,3 +146,15 @@ fn a_refusal_changes_nothing_and_repeats_no_secret() {
         }
     }
 }
+
+#[test]
+fn another_api_of_the_same_title_does_not_inherit_an_entry() {
+    for client in ["cursor", "codex"] {
+        let home = Home::new();
+        fs::copy(fixture("desk.yaml"), home.file("project/other.yaml")).unwrap();
+        home.install(&[client, "--spec", "api.yaml"]).exits(0);
+        home.install(&[client, "--spec", "api.yaml", "--allow-writes"]).exits(0);
+        assert_has(&home.install(&[client, "--spec", "other.yaml"]).exits(1).err, &["--force"]);
+        home.install(&[client, "--spec", "other.yaml", "--force"]).exits(0);
+    }
+}

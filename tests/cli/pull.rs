@@ -128,3 +128,28 @@ fn a_part_of_the_address_that_is_not_saved_is_noted() {
     assert_has(&printed.err, &["without the parts that may be secret"]);
     assert!(!files(folder.path()).values().any(|text| text.contains("in-the-query")));
 }
+
+#[test]
+fn fetching_a_description_keeps_to_the_rules_for_credentials() {
+    let site = Backend::start(|request| match request.headers.get("authorization") {
+        Some(_) => Reply::json(r#"{"openapi": "3.1.0", "paths": {"/a": {"get": {}}}}"#),
+        None => Reply::new(401, "text/plain", ""),
+    });
+    let folder = tempdir().unwrap();
+    let list = |url: &str, settings: &str, proxy: &Backend| {
+        let settings = format!("source.url = '{url}/a.json'\nbackend.token = 'ours'\n{settings}");
+        fs::write(folder.path().join("mcpgen.toml"), settings).unwrap();
+        let mut command = mcpgen(&["list"]);
+        command.current_dir(&folder).env("MCPGEN_TOKEN", "").env("HTTP_PROXY", &proxy.url);
+        command.env("NO_PROXY", "");
+        command
+    };
+    // As the proxy, the site stands for another machine.
+    assert_has(&list("http://site.invalid", "", &site).exits(1).err, &["allow_plain_http"]);
+    assert!(site.take().iter().all(|request| !request.headers.contains_key("authorization")));
+    list("http://site.invalid", "backend.allow_plain_http = true", &site).exits(0);
+
+    let proxy = Backend::start(|_| Reply::json("{}"));
+    list(&site.url, "", &proxy).exits(0);
+    assert_eq!(proxy.take(), []);
+}

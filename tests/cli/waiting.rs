@@ -110,3 +110,41 @@ fn a_job_that_the_settings_describe_is_polled_through_its_status_tool() {
     let targets: Vec<_> = backend.take().into_iter().map(|request| request.target).collect();
     assert_eq!(targets, ["/a/exports", "/a/exports/7", "/a/exports/7"]);
 }
+
+#[test]
+fn a_long_pause_is_passed_on_and_a_failed_look_is_not_called_running() {
+    let backend = Backend::start(|request| match request.method.as_str() {
+        "POST" => {
+            let mut reply = accepted("/jobs/7");
+            reply.headers.push(("retry-after", "600".into()));
+            reply
+        }
+        _ => Reply::new(502, "text/plain", ""),
+    });
+    let settings =
+        "backend.retries = 0\ntools.start_export.wait = { budget = '1m', interval = '2m' }";
+    let desk = Deployment::new("desk.yaml", &backend, settings);
+    let mut client = desk.serve(WRITES);
+    let running = client.call("start_export", json!({"tenant": "a"}))["structuredContent"].take();
+    assert_eq!((&running["retry_after_ms"], backend.take().len()), (&json!(600_000), 1));
+    let later = client.call("operation_wait", json!({"operation_id": running["operation_id"]}));
+    assert_has(&later["structuredContent"]["hint"].to_string(), &["could not be read"]);
+}
+
+#[test]
+fn a_job_can_be_awaited_where_every_call_needs_a_work() {
+    let looks = AtomicUsize::new(0);
+    let backend = Backend::start(move |request| match request.method.as_str() {
+        "POST" => Reply::json(r#"{"id": 7}"#),
+        _ => Reply::json(json!({"status": (["copying", "ready"][looks.fetch_add(1, SeqCst)])})),
+    });
+    let settings = "works.required = true\n\
+                    tools.start_export.wait = { tool = 'get_export', done = ['ready'], interval = '1m' }";
+    let desk = Deployment::new("desk.yaml", &backend, settings);
+    let mut client = desk.serve(WRITES);
+    let mut data = |tool, arguments| client.call(tool, arguments)["structuredContent"].take();
+    let work = data("work_create", json!({"objective": "Export"}));
+    let running = data("start_export", json!({"tenant": "a", "_work": work["id"]}));
+    let ended = data("operation_wait", json!({"operation_id": running["operation_id"]}));
+    assert_eq!(ended, json!({"status": "ready"}));
+}

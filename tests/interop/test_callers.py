@@ -1,5 +1,6 @@
 """Bearer tokens and OAuth. The issuer is a recorder, and PyJWT makes its keys and tokens."""
 
+import threading
 import time
 
 import jwt
@@ -8,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from support.desk import READ, ticket
 from support.recorder import recording
-from support.replica import bearer, fetch, message, plain_client
+from support.replica import bearer, eventually, fetch, message, plain_client
 
 AUDIENCE = "https://mcp.example.com/mcp"
 LIST = message("tools/list")
@@ -86,6 +87,25 @@ def test_a_rotated_key_is_fetched_and_the_old_one_dropped(desk, issuer):
         assert [fetch(server.url, LIST, it).status for it in (old, new)] == [200, 401]
         issuer.published = ["ES256"]
         assert [fetch(server.url, LIST, it).status for it in (new, old)] == [200, 401]
+
+
+def test_while_the_issuer_is_down_no_request_waits_for_it(desk):
+    with recording() as site:
+        issuer, release = Issuer(site), threading.Event()
+        settings = f"issuer = '{site.url}', jwks_url = '{site.url}/keys', jwks_refresh = '1s', audience = '{AUDIENCE}'"
+        desk.configure(f"auth.oauth = {{ {settings} }}")
+        with desk.serve() as server:
+
+            def faults_after_a_request():
+                assert fetch(server.url, LIST, bearer(issuer.token())).status == 200
+                return str(server.log()).count("cannot fetch")
+
+            assert faults_after_a_request() == 0
+            site.answer = lambda _: (503, {})
+            eventually(faults_after_a_request)
+            site.answer = lambda _: (503, release.wait(30))
+            assert faults_after_a_request() == 1
+            release.set()
 
 
 def test_roles_decide_what_is_listed_found_and_called(desk):

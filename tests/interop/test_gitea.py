@@ -19,7 +19,10 @@ def test_a_repository_gets_an_issue_with_an_attachment(gitea, command):
     repository = {"owner": USER, "repo": "demo"}
     content = bytes(range(256))
     with connect(command, {"MCPGEN_TOKEN": gitea.token}, "typescript-v1") as client:
-        assert len(client.tools()) == 467
+        operations = client.tools()
+        # Some of them answer 202.
+        del operations["operation_wait"]
+        assert len(operations) == 467
         created = client.data("create_current_user_repo", {"body": {"name": "demo", "private": True}})
         assert (created["full_name"], created["private"]) == (f"{USER}/demo", True)
 

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from support.desk import READ, ticket
+from support.replica import fetch, message
 
 
 @pytest.fixture
@@ -40,9 +41,26 @@ def test_calls_and_refusals_are_recorded_without_secrets_and_can_be_filtered(des
     assert desk.journal("--caller", "another") == desk.journal("--until", "1h") == []
 
     desk.run("journal", "prune", "--older-than", "1h")
+    with pytest.raises(RuntimeError, match="leave the filters out"):
+        desk.run("journal", "--tool", "none", "prune", "--older-than", "1ms")
     assert desk.journal() == records
     desk.run("journal", "prune", "--older-than", "1ms")
     assert [it["type"] for it in desk.journal()] == ["journal.pruned"]
+
+
+def test_unknown_tools_are_recorded_and_refusals_keep_no_secret_number_or_flood(desk):
+    desk.configure("journal.redact = ['title']\nlimits.caller_rate = '1/h'")
+    with desk.serve() as server:
+        fetch(server.url, message("tools/call", name="drop_tables"))
+        for _ in range(2):
+            server.client().error(*ticket(4111111111111111))
+    records = desk.journal()
+    assert [(it["tool"], it["outcome"], "input" in it["payload"]) for it in records] == [
+        ("drop_tables", "not_found", True),
+        ("open_ticket", "invalid_arguments", True),
+        ("open_ticket", "rate_limited", False),
+    ]
+    assert "41111111" not in str(records)
 
 
 def test_a_follower_sees_records_as_they_come(desk):

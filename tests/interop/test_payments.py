@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -151,4 +152,17 @@ def test_a_price_in_the_attribute_holds_through_another_tool(shop):
         assert shop.income() == 0
         assert pay(server, ("summary", {}), payment)["content"][0]["text"] == "All is well."
         assert pay(server, ("report", {}), payment)["isError"]
-    assert shop.income() == PRICE
+        assert shop.income() == PRICE
+        assert not pay(server, ("order", {}), sign(server, ("order", {})))["isError"]
+    assert shop.income() == 3 * PRICE
+
+
+def test_a_slow_settlement_does_not_use_up_the_time_of_its_write(shop):
+    def relay(request):
+        time.sleep(3 * request.target.endswith("settle"))
+        return 200, fetch(facilitator + request.target, request.json()).json()
+
+    facilitator = shop.facilitator
+    shop.backend.answer = lambda request: (200, {}) if "tickets" in request.target else relay(request)
+    with shop.open(shop.backend.url, "tools.open_ticket.timeout = '2s'").serve() as server:
+        assert not pay(server, ticket(), sign(server, ticket()))["isError"]

@@ -35,8 +35,9 @@ def test_a_client_lists_every_tool_then_creates_a_variable_and_reads_it_back(nam
     with connect([binary, "--allow-writes", "--tools", "all"], ENV, name) as client:
         assert client.protocol_version() == CLIENTS[name]
         tools = client.tools()
-        assert len(tools) == 188
-        assert tools.keys() == set(names.values())
+        assert len(names) == 188
+        # Some of its operations answer 202.
+        assert tools.keys() == {*names.values(), "operation_wait"}
 
         created = client.data(names[CREATE], {"body": variable})
         read = client.data(names[READ], {"id": created["id"]})

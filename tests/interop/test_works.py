@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.desk import READ, ticket
-from support.replica import eventually
+from support.replica import eventually, fetch, message
 
 ENABLED = "works.enabled = true\n"
 
@@ -128,3 +128,42 @@ def test_the_calls_of_a_work_never_overlap_even_across_replicas(desk):
         work = create(first.client())
         results = threads.map(lambda server: server.client().data(*ticket(_work=work)), [first, second] * 5)
         assert list(results) == [{}] * 10
+
+
+def test_a_write_that_is_cut_off_counts_as_unfinished(desk):
+    desk.configure(ENABLED + "tools.open_ticket.timeout = '500ms'")
+    desk.backend.answer = lambda request: (502, {}) if b"Broken" in request.body else (200, time.sleep(2))
+    with desk.serve() as server:
+        client = server.client()
+        work = create(client)
+        codes = [client.error(*ticket(title, _work=work))["code"] for title in ("Broken", "Slow")]
+        assert len(client.data("work_select", {"id": work})["unfinished_calls"]) == 2
+    ended = desk.journal("--type", "tool.completed", "--outcome", "unknown")
+    assert [it["payload"]["code"] for it in ended] == codes == ["unavailable", "timeout"]
+
+
+def test_an_approval_belongs_to_its_work_and_ends_with_it(desk):
+    desk.configure(ENABLED + "policy.approve = ['open_ticket']")
+    with desk.serve() as server:
+        client = server.client()
+        work = create(client)
+        approval = client.error(*ticket(_work=work))["approval"]
+        desk.run("approvals", "allow", approval)
+        assert client.error(*ticket(_approval=approval))["code"] == "needs_approval"
+        client.data("work_complete", {"_work": work, "summary": "Left undone"})
+    assert len(desk.journal("--work", work, "--type", "approval.expired")) == 1
+    assert desk.backend.take() == []
+
+
+def test_callers_with_only_a_backend_credential_have_works_of_their_own(desk):
+    desk.configure(ENABLED + "auth.backend_token_header = 'X-Own'")
+    with desk.serve() as server:
+
+        def call(token, tool, arguments):
+            request = message("tools/call", name=tool, arguments=arguments)
+            return fetch(server.url, request, headers={"X-Own": token}).json()["result"]
+
+        work = call("first-token", "work_create", {"objective": "Mine"})["structuredContent"]["id"]
+        assert not call("first-token", *ticket("It is first-token", _work=work))["isError"]
+        assert call("second-token", "work_get", {"id": work})["isError"]
+    assert "first-token" not in str(desk.journal())

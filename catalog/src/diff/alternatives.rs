@@ -125,6 +125,11 @@ fn annotations(comparison: &mut Comparison<'_>, old: [&Value; 2], new: [&Value; 
     let stated = |key| [old, new].map(|[own, target]| own.get(key).unwrap_or(&target[key]));
     let [was, is] = stated("description").map(|text| text.as_str().unwrap_or_default());
     comparison.changes.extend(reworded("description", was, is));
+    if comparison.direction == Direction::Arguments {
+        let [was, is] =
+            stated("examples").map(|all| all.get(0).map(Value::to_string).unwrap_or_default());
+        comparison.changes.extend(reworded("example", &was, &is));
+    }
     let [was, is] = stated("default");
     if was != is && comparison.direction == Direction::Arguments {
         let message = format!("its default was {} and is now {}", brief(was), brief(is));

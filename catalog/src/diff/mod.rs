@@ -195,10 +195,21 @@ fn of_binding(old: &Binding, new: &Binding) -> Option<Change> {
         let (old, new) = (&old.media_type, &new.media_type);
         return change(true, &format!("its body was {old} and is now {new}"));
     }
+    if let (Some(old), Some(new)) = (&old.body, &new.body)
+        && let Some((name, _)) =
+            old.fields.iter().find(|(name, was)| new.fields.get(*name).is_some_and(|is| is != *was))
+    {
+        return change(true, &format!("`body.{name}` is sent in another way"));
+    }
     if old.security != new.security {
         // Stating none falls back on the backend's own, which may be anything.
         let breaking = new.security.is_none() || asks_for_more(&old.security, &new.security);
         return change(breaking, "the credentials that it takes changed");
+    }
+    if let (Some(old), Some(new)) = (&old.body, &new.body)
+        && old != new
+    {
+        return change(false, "the fields of its body that have an encoding of their own changed");
     }
     change(false, "the kinds of reply that it gives changed")
         .filter(|_| (&old.accept, old.accepted) != (&new.accept, new.accepted))

@@ -31,6 +31,11 @@ pub(super) enum Problem {
     Tls(String),
     #[error("the server answered {0}; {advice}", advice = advice(*.0))]
     Status(StatusCode),
+    #[error(
+        "the server wants a credential, which plain HTTP would not protect; use https, or set \
+         `allow_plain_http` under [backend] in mcpgen.toml"
+    )]
+    PlainHttp,
     #[error("{0}; give the description's final URL")]
     Redirect(&'static str),
     #[error("not valid {format} at line {line}, column {column}: {cause}; fix it and try again")]
@@ -99,7 +104,10 @@ impl PullError {
     }
 
     pub(super) fn wants_credentials(&self) -> bool {
-        matches!(self.problem, Problem::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN))
+        matches!(
+            self.problem,
+            Problem::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) | Problem::PlainHttp
+        )
     }
 }
 

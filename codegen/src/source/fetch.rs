@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::error::Error;
 use std::io::Read;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -49,8 +50,8 @@ impl Question<'_> {
 
 pub(super) struct Fetcher<'a> {
     pull: &'a Pull,
-    /// Built on first use: a local description needs none.
-    client: OnceCell<Client>,
+    /// For other machines and for this one. Built on first use: a local description needs none.
+    clients: [OnceCell<Client>; 2],
     /// The URL that the user gave, whose origin alone is sent credentials.
     home: Option<Url>,
     used_basic: Cell<bool>,
@@ -62,7 +63,7 @@ impl<'a> Fetcher<'a> {
             Origin::Url(url) => Some(parse_url(url)?),
             Origin::File(_) | Origin::Command(_) => None,
         };
-        Ok(Self { pull, client: OnceCell::new(), home, used_basic: Cell::new(false) })
+        Ok(Self { pull, clients: Default::default(), home, used_basic: Cell::new(false) })
     }
 
     pub(super) fn used_basic(&self) -> bool {
@@ -112,6 +113,13 @@ impl<'a> Fetcher<'a> {
         let first = userinfo(home)
             .map(|pair| basic(&pair))
             .or_else(|| token.map(|token| with_scheme(question.scheme, token)));
+        let has_credentials = first.is_some() || !self.pull.headers.is_empty();
+        let is_private = url.scheme() == "https" || is_loopback(url) || self.pull.allow_plain_http;
+        if has_credentials && !is_private {
+            let response = self.send(url, question, HeaderMap::new())?;
+            let is_refused = matches!(response.status().as_u16(), 401 | 403);
+            return if is_refused { Err(Problem::PlainHttp) } else { Ok(response) };
+        }
         let retry = token.filter(|token| token.contains(':')).map(basic);
         let mut sent = if self.used_basic() { retry.clone().or(first) } else { first };
         let mut response = self.send(url, question, self.headers(sent.as_deref())?)?;
@@ -143,11 +151,13 @@ impl<'a> Fetcher<'a> {
     }
 
     fn send(&self, url: &Url, question: Question, headers: HeaderMap) -> Result<Response, Problem> {
-        let client = match self.client.get() {
+        let slot = &self.clients[usize::from(is_loopback(url))];
+        let client = match slot.get() {
             Some(client) => client,
             None => {
-                let client = client(self.pull).map_err(|error| Problem::Tls(root_cause(&error)))?;
-                self.client.get_or_init(|| client)
+                let client =
+                    client(self.pull, url).map_err(|error| Problem::Tls(root_cause(&error)))?;
+                slot.get_or_init(|| client)
             }
         };
         let request = match question.body {
@@ -167,13 +177,16 @@ impl<'a> Fetcher<'a> {
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone"
 )]
-fn client(pull: &Pull) -> reqwest::Result<Client> {
+fn client(pull: &Pull, url: &Url) -> reqwest::Result<Client> {
     // This fails only if a provider is installed already, which serves as well.
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("mcpgen/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
     if let Some(pem) = &pull.ca_pem {
         builder = builder.tls_certs_merge(Certificate::from_pem_bundle(pem)?);
     }
@@ -226,6 +239,11 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
 fn is_same_site(home: &Url, url: &Url) -> bool {
     let is_upgrade = url.scheme() == "https" && url.port().is_none() && home.port().is_none();
     home.origin() == url.origin() || (is_upgrade && home.host() == url.host())
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.to_canonical().is_loopback())
 }
 
 fn userinfo(url: &Url) -> Option<String> {

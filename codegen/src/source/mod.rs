@@ -65,6 +65,8 @@ pub struct Pull {
     pub ca_pem: Option<Vec<u8>>,
     /// A client certificate with its key.
     pub identity_pem: Option<Vec<u8>>,
+    /// Whether credentials may go over plain HTTP to another machine.
+    pub allow_plain_http: bool,
     /// Whether references may be fetched from other origins.
     pub allow_remote_refs: bool,
     /// For each reply, as a whole.
@@ -105,6 +107,7 @@ impl Pull {
             headers: Vec::new(),
             ca_pem: None,
             identity_pem: None,
+            allow_plain_http: false,
             allow_remote_refs: false,
             timeout: fetch::TIMEOUT,
             max_name_length: names::MAX_LENGTH,

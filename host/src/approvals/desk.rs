@@ -36,8 +36,7 @@ impl Desk {
         about: &About,
         redactor: &Redactor,
     ) -> Result<String> {
-        let server = attempt.cx.server()?;
-        let input = redactor.redact(server, attempt.arguments.clone().into()).value;
+        let input = redactor.redact(attempt.cx, attempt.arguments.clone().into()).value;
         let request = self.request(attempt, about, &input)?;
         let question = self.question(&request);
         let (brought, notify) = (attempt.approval.clone(), self.has_webhook);
@@ -61,17 +60,19 @@ impl Desk {
     fn request(&self, attempt: &Attempt<'_>, about: &About, input: &Value) -> Result<Approval> {
         let server = attempt.cx.server()?;
         let mut arguments = Value::Object(attempt.arguments.clone());
-        let shown = format!("{:#}", without_secrets(server, arguments.clone()));
+        let shown = format!("{:#}", without_secrets(attempt.cx, arguments.clone()));
         arguments.sort_all_objects();
         let destination = server.destination(Some(attempt.tool)).unwrap_or_default();
-        let bound_to = [
+        let arguments = arguments.to_string();
+        let mut bound_to = vec![
             &self.deployment,
             &about.server,
             &destination,
             &about.caller,
             attempt.tool,
-            &arguments.to_string(),
+            &arguments,
         ];
+        bound_to.extend(about.work_id.as_deref());
         let now = Time::now();
         Ok(Approval {
             id: ids::random(ID_DIGITS)?,

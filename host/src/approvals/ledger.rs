@@ -132,6 +132,12 @@ pub(crate) fn expire(db: &mut Db<'_>) -> Result<(), Fault> {
     lapsed(db)?.iter_mut().try_for_each(|approval| approval.change(db, Status::Expired, None))
 }
 
+/// Those of a work that ends can be of no more use.
+pub(crate) fn expire_of_work(db: &mut Db<'_>, work: &str) -> Result<(), Fault> {
+    let mut live = select(db, &format!("{IS_LIVE} AND work_id = $1"), json!([work]))?;
+    live.iter_mut().try_for_each(|approval| approval.change(db, Status::Expired, None))
+}
+
 fn lapsed(db: &mut Db<'_>) -> Result<Vec<Approval>, Fault> {
     select(db, &format!("{IS_LIVE} AND expires_at <= $1"), json!([Time::now()]))
 }

@@ -15,6 +15,6 @@ pub(crate) use self::desk::{Desk, spend};
 #[cfg(feature = "http")]
 pub(crate) use self::ledger::pending_ids;
 pub(crate) use self::ledger::{
-    Approval, Decision, Undecided, decide, expire, find, has_lapsed, pending,
+    Approval, Decision, Undecided, decide, expire, expire_of_work, find, has_lapsed, pending,
 };
 pub(crate) use self::webhook::Webhook;

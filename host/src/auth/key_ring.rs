@@ -43,10 +43,18 @@ impl KeyRing {
         Arc::new(Self { issuer, jwks_url, refresh, current, fetching })
     }
 
-    /// The keys, unless they are due to be fetched again and nobody is doing so.
-    pub(super) fn fresh(&self) -> Option<Arc<KeySet>> {
-        self.held()
-            .filter(|set| set.fetched.elapsed() < self.refresh || self.fetching.try_lock().is_err())
+    /// The keys, unless they are due to be fetched again and nobody has tried. While the issuer is
+    /// down, no request waits for it.
+    pub(super) fn fresh(self: &Arc<Self>) -> Option<Arc<KeySet>> {
+        let set = self.held()?;
+        if set.fetched.elapsed() >= self.refresh
+            && let Ok(began) = self.fetching.try_lock().map(|began| *began)
+        {
+            began.filter(|&began| began > set.fetched)?;
+            let ring = self.clone();
+            tokio::spawn(async move { ring.refreshed().await });
+        }
+        Some(set)
     }
 
     /// The keys after an attempt to fetch them that began no earlier than this call.

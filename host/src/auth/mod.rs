@@ -22,6 +22,10 @@ use self::bearer::Tokens;
 pub(crate) use self::bearer::{hash_text, new_token};
 use self::oauth::OAuth;
 pub(crate) use self::roles::{METRICS_ROLE, Roles};
+use crate::state::ids;
+
+/// Of the hash of a backend credential, where it stands for its holder.
+const MARK_CHARS: usize = 24;
 
 static ANONYMOUS: LazyLock<Caller> = LazyLock::new(|| Caller::new("anonymous"));
 
@@ -83,6 +87,11 @@ impl Auth {
             Ok("") | Err(_) => Err(Denial::BadRequest("The backend credential is malformed.")),
             Ok(own) if token.is_some_and(|token| own.contains(token)) => {
                 Err(Denial::BadRequest("The token for this server is never sent to the backend."))
+            }
+            // Nothing else tells such callers apart, and they must not share works or approvals.
+            Ok(own) if caller.id() == ANONYMOUS.id() => {
+                let mark: String = ids::hash(&[own]).chars().take(MARK_CHARS).collect();
+                Ok(Caller::new(format!("anonymous:{mark}")).with_backend_token(own))
             }
             Ok(own) => Ok(caller.with_backend_token(own)),
         }

@@ -28,7 +28,9 @@ pub(super) async fn run(
     config: &Config,
     Parts { telemetry, upkeep, mounts }: Parts<'_>,
 ) -> Result<(), Failure> {
-    let (signal, stopping) = (interrupted(), CancellationToken::new());
+    let address = flags.http_address(config)?;
+    let is_detached = address.is_some() && !std::io::stderr().is_terminal();
+    let (signal, stopping) = (signalled(!is_detached), CancellationToken::new());
     let stop = async {
         signal.await;
         stopping.cancel();
@@ -36,7 +38,6 @@ pub(super) async fn run(
     if let Some(note) = server.search_note(&Caller::default()) {
         tracing::info!("{note} --tools all lists them.");
     }
-    let address = flags.http_address(config)?;
     let mut additions = Additions::new(mounts, telemetry.metrics.clone());
     if let Some(upkeep) = upkeep {
         let beside_mcp = address.is_some().then_some(&mut additions);
@@ -61,25 +62,29 @@ async fn over_stdio(server: &Server, stop: impl Future<Output = ()>) -> Result<(
     server.serve_stdio_until(stop).await.map_err(Failure::failed)
 }
 
-/// Completes on SIGINT or SIGTERM. They are caught from this call on, not from the first poll.
-#[cfg(unix)]
+/// Completes on SIGINT, SIGTERM or SIGHUP. They are caught from this call on, not from the first poll.
 pub(crate) fn interrupted() -> impl Future<Output = ()> {
+    signalled(true)
+}
+
+/// A service leaves SIGHUP alone, since catching it would undo `nohup`.
+#[cfg(unix)]
+fn signalled(by_hangup: bool) -> impl Future<Output = ()> {
+    use std::task::Poll;
+
     use tokio::signal::unix::{SignalKind, signal};
 
-    let signals = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
-    async {
-        let (Ok(mut interrupt), Ok(mut terminate)) = signals else {
-            return std::future::pending().await;
-        };
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
+    let kinds = kinds.into_iter().chain(by_hangup.then(SignalKind::hangup));
+    let mut signals: Vec<_> = kinds.flat_map(signal).collect();
+    std::future::poll_fn(move |task| {
+        let has_come = signals.iter_mut().any(|signal| signal.poll_recv(task).is_ready());
+        if has_come { Poll::Ready(()) } else { Poll::Pending }
+    })
 }
 
 #[cfg(not(unix))]
-pub(crate) async fn interrupted() {
+async fn signalled(_: bool) {
     if tokio::signal::ctrl_c().await.is_err() {
         std::future::pending().await
     }

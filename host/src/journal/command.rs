@@ -76,6 +76,12 @@ struct Only {
 pub(crate) async fn run(store: &Store, arguments: JournalArgs) -> Result<(), Failure> {
     let JournalArgs { action, json, follow, last, only } = arguments;
     let Only { tool, caller, work, server, kind, outcome, since, until } = only;
+    let is_filtered = [&tool, &caller, &work, &kind, &outcome].iter().any(|it| it.is_some());
+    if action.is_some() && (is_filtered || since.or(until).is_some() || last.is_some()) {
+        return Err(Failure::usage(
+            "`prune` goes by age and --server alone; leave the filters out",
+        ));
+    }
     if store.location().is_missing() && !follow {
         eprintln!("Nothing has been recorded: {} does not exist.", store.location());
         return Ok(());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::state::{Db, Fault, Time};
 
-/// The outcome of an intent that has none: its call still runs, or its process died.
+/// The outcome of a call that still runs, whose process died, or whose write was cut off.
 pub(crate) const UNKNOWN: &str = "unknown";
 
 /// An intent is never updated, so its outcome is looked up.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mcpgen_runtime::Server;
+use mcpgen_runtime::Context;
 use serde_json::{Map, Value};
 
 const HIDDEN: &str = "[redacted]";
@@ -67,11 +67,11 @@ impl Redactor {
     }
 
     /// The value without the server's secrets or any that its names tell of, cut to size.
-    pub(crate) fn redact(&self, server: &Server, mut value: Value) -> Redacted {
+    pub(crate) fn redact(&self, cx: &Context, mut value: Value) -> Redacted {
         let mut hidden = Vec::new();
         self.hide(&mut value, 0, &mut hidden);
         // Before any cut, since half a secret is no longer recognised.
-        edit_strings(&mut value, &|text| cut(&server.redact(text), MAX_STRING_CHARS).into_owned());
+        edit_strings(&mut value, &|text| cut(&cx.redact(text), MAX_STRING_CHARS).into_owned());
         let text = value.to_string();
         if text.len() > MAX_BYTES {
             value = cut(&text, MAX_BYTES / 4).into();
@@ -80,9 +80,9 @@ impl Redactor {
     }
 
     /// As [`redact`](Self::redact), for a value that must otherwise stay whole.
-    pub(crate) fn redact_whole(&self, server: &Server, mut value: Value) -> Value {
+    pub(crate) fn redact_whole(&self, cx: &Context, mut value: Value) -> Value {
         self.hide(&mut value, 0, &mut Vec::new());
-        without_secrets(server, value)
+        without_secrets(cx, value)
     }
 
     fn hide(&self, value: &mut Value, depth: usize, hidden: &mut Vec<String>) {
@@ -119,10 +119,14 @@ impl Redactor {
             let is_secret = self.tells(name) || (is_labelled && name == "value");
             if !is_secret || value.is_boolean() || value.is_null() {
                 self.hide(value, depth, hidden);
-            } else if let Value::String(text) = std::mem::replace(value, HIDDEN.into())
-                && text.len() >= MIN_ECHO_BYTES
-                && hidden.len() < MAX_ECHOES
-            {
+                continue;
+            }
+            let text = match std::mem::replace(value, HIDDEN.into()) {
+                Value::String(text) => text,
+                Value::Number(number) => number.to_string(),
+                _ => continue,
+            };
+            if text.len() >= MIN_ECHO_BYTES && hidden.len() < MAX_ECHOES {
                 hidden.push(text);
             }
         }
@@ -149,9 +153,9 @@ impl Redacted {
     }
 }
 
-/// The value without the secrets that the server was configured with, and otherwise whole.
-pub(crate) fn without_secrets(server: &Server, mut value: Value) -> Value {
-    edit_strings(&mut value, &|text| server.redact(text).into_owned());
+/// The value without the server's and the caller's credentials, and otherwise whole.
+pub(crate) fn without_secrets(cx: &Context, mut value: Value) -> Value {
+    edit_strings(&mut value, &|text| cx.redact(text));
     value
 }
 

@@ -73,15 +73,18 @@ impl Line {
     }
 
     fn failure(&self, code: ErrorCode, words: &str, effect: Effect) -> Error {
-        let is_unknown = matches!(code, ErrorCode::Timeout | ErrorCode::Unavailable);
-        let advice = match (is_unknown, effect) {
-            (true, Effect::Read) => " Try again shortly.",
-            (true, _) => " The outcome is unknown: check before calling again.",
-            (false, _) => "",
-        };
         let (mount, words) = (&self.mount, words.trim_end_matches('.'));
-        Error::new(code, format!("The call to the MCP server `{mount}` failed: {words}.{advice}"))
-            .with_retryable(is_unknown && effect == Effect::Read)
+        let error = |advice| {
+            Error::new(
+                code,
+                format!("The call to the MCP server `{mount}` failed: {words}.{advice}"),
+            )
+        };
+        match (matches!(code, ErrorCode::Timeout | ErrorCode::Unavailable), effect) {
+            (true, Effect::Read) => error(" Try again shortly."),
+            (true, _) => error(" The outcome is unknown: check before calling again.").in_doubt(),
+            (false, _) => error(""),
+        }
     }
 }
 

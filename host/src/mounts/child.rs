@@ -1,11 +1,12 @@
 //! An MCP server's process, with all that it starts.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use serde::de::IgnoredAny;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -20,6 +21,7 @@ const KILL_AFTER: Duration = Duration::from_secs(5);
 pub(super) const LAST_WORDS: Duration = Duration::from_millis(100);
 
 const MAX_LINE_BYTES: u64 = 8 << 10;
+const PIPE_BYTES: usize = 64 << 10;
 
 /// Of its standard error, to say why it ended.
 const KEPT_LINES: usize = 8;
@@ -36,7 +38,7 @@ impl Child {
     pub(super) fn spawn(
         mount: &str,
         program: &Program,
-    ) -> Result<(Self, ChildStdout, ChildStdin), String> {
+    ) -> Result<(Self, DuplexStream, ChildStdin), String> {
         let Program { command, args, env, cwd } = program;
         let mut builder = Command::new(command);
         builder.args(args).env_clear().envs(env.iter().cloned()).current_dir(cwd);
@@ -50,8 +52,10 @@ impl Child {
         };
         let (lines, last_lines) = watch::channel(VecDeque::new());
         tokio::spawn(log(mount.to_owned(), errors, lines));
+        let (messages, filtered) = tokio::io::duplex(PIPE_BYTES);
+        tokio::spawn(pass_messages(output, filtered));
         let group = process.id().and_then(group::Group::led_by);
-        Ok((Self { process, group, last_lines }, output, input))
+        Ok((Self { process, group, last_lines }, messages, input))
     }
 
     /// Completes when the process ends, and says how it did.
@@ -105,6 +109,25 @@ fn explain(Program { command, cwd, .. }: &Program, cause: &io::Error) -> String 
         _ => "",
     };
     format!("`{}` cannot be started: {cause}{advice}", command.display())
+}
+
+/// Passes over stray lines. rmcp would answer one that is JSON, which the child may log in turn.
+async fn pass_messages(output: ChildStdout, mut messages: DuplexStream) -> io::Result<()> {
+    let is_message = |line: &[u8]| {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let keys = serde_json::from_slice::<HashMap<String, IgnoredAny>>(line);
+        keys.is_ok_and(|keys| keys.contains_key("jsonrpc"))
+    };
+    let (mut output, mut piece, mut is_rest) = (BufReader::new(output), Vec::new(), false);
+    while (&mut output).take(PIPE_BYTES as u64).read_until(b'\n', &mut piece).await? > 0 {
+        let is_cut = !piece.ends_with(b"\n");
+        if is_rest || is_cut || is_message(&piece) {
+            messages.write_all(&piece).await?;
+        }
+        is_rest = is_cut;
+        piece.clear();
+    }
+    Ok(())
 }
 
 async fn log(mount: String, errors: ChildStderr, last_lines: watch::Sender<VecDeque<String>>) {

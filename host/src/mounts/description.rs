@@ -22,4 +22,6 @@ pub struct Description {
     pub ca_pem: Option<Vec<u8>>,
     /// A client certificate with its key.
     pub identity_pem: Option<Vec<u8>>,
+    /// Whether credentials may go over plain HTTP to another machine.
+    pub allow_plain_http: bool,
 }

@@ -200,10 +200,15 @@ impl Reader<'_> {
         Ok((name, value))
     }
 
-    /// What a variable held is taken for a secret, unless it is a path: those show in results.
+    /// What a variable held is taken for a secret, unless it is a path or a plain word such as
+    /// `production`, which show in results.
     fn named(&mut self, name: &str, value: &Text) -> Result<String, ConfigError> {
+        let written = value.as_written().to_ascii_lowercase();
+        let mut words = written.split(['$', '{', '}', ':']);
+        let hides_words = written.contains('@') || words.any(suggests_secret);
+        let is_secret = |held: &String| !is_path(held) && (hides_words || !is_word(held));
         let value = self.config.resolve(value)?;
-        self.secrets.extend(value.from_variables.into_iter().filter(|held| !is_path(held)));
+        self.secrets.extend(value.from_variables.into_iter().filter(is_secret));
         self.note(name, &value.text);
         Ok(value.text)
     }
@@ -215,6 +220,11 @@ impl Reader<'_> {
             self.secrets.extend([value.trim()].into_iter().chain(token).map(str::to_owned));
         }
     }
+}
+
+fn is_word(text: &str) -> bool {
+    const LONGEST: usize = 12;
+    text.len() <= LONGEST && text.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
 /// Whether a text names a file that exists, or one in a folder that does.

@@ -39,7 +39,8 @@ pub(super) fn of_request(cause: &ServiceError) -> (ErrorCode, String) {
                 rmcp::model::ErrorCode::INVALID_PARAMS => ErrorCode::InvalidArguments,
                 _ => ErrorCode::BackendError,
             };
-            (code, format!("it refused: {}", error.message))
+            let data = error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default();
+            (code, format!("it refused: {}{data}", error.message))
         }
         ServiceError::TransportSend(error) => of_transport(error),
         ServiceError::TransportClosed => {
@@ -73,7 +74,25 @@ fn of_transport(error: &DynamicTransportError) -> (ErrorCode, String) {
         },
         _ => root(&*error.error).to_string(),
     };
-    (ErrorCode::Unavailable, words)
+    // These say that the request was turned away, so its outcome is not in doubt.
+    let code = match error.error.downcast_ref().and_then(status) {
+        Some(401) => ErrorCode::Unauthenticated,
+        Some(403) => ErrorCode::Denied,
+        Some(429) => ErrorCode::RateLimited,
+        Some(400..=499) => ErrorCode::BackendError,
+        _ => ErrorCode::Unavailable,
+    };
+    (code, words)
+}
+
+fn status(error: &HttpError) -> Option<u16> {
+    match error {
+        HttpError::Client(cause) => Some(cause.status()?.as_u16()),
+        HttpError::UnexpectedServerResponse(words) => {
+            words.strip_prefix("HTTP ")?.get(..3)?.parse().ok()
+        }
+        _ => None,
+    }
 }
 
 fn too_large(limit: usize) -> (ErrorCode, String) {

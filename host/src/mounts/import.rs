@@ -25,7 +25,7 @@ pub(super) fn all(config: &Config) -> Result<BTreeMap<String, Entry>, ConfigErro
         let project = project_folder(&path);
         let mut own = BTreeMap::new();
         for (written, server) in servers {
-            let name = plan::name(written).map_err(refuse)?;
+            let name = plan::name(written).unwrap_or_else(|_| plan::fitted_name(written));
             if own.insert(name.clone(), entry(server, &project)).is_some() {
                 return Err(refuse(format!("two servers would be called `{name}`; rename one")));
             }

@@ -255,7 +255,8 @@ impl Run<'_> {
             match listed.map(|listing| listing.map(|listing| self.serve_listed(&listing))) {
                 Ok(Ok(Ok(()))) => {}
                 Ok(Ok(Err(cause))) => return cause,
-                Ok(Err(cause)) if is_remote || session.peer.is_transport_closed() => return cause,
+                Ok(Err(cause)) if session.peer.is_transport_closed() => return cause,
+                Ok(Err(cause)) if is_remote && session.events.calls().is_empty() => return cause,
                 // It is there, and ending it would cost the calls that keep it busy.
                 _ => {
                     tracing::warn!(mount = plan.name, "its list cannot be read; the last one stays")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mcpgen_catalog::names::snake_case;
+use mcpgen_catalog::names::{Naming, Unnamed, snake_case};
 use mcpgen_catalog::{LOCK_FILE, Selector};
 use mcpgen_config::{Config, ConfigError, Mount, Text};
 use mcpgen_runtime::BackendOptions;
@@ -59,7 +59,13 @@ pub(super) fn all(config: &Config, loader: Option<Loader>) -> Result<Vec<Plan>, 
         let places = [&mount.command, &mount.url, &mount.lock, &mount.spec];
         let plan = match imported.remove(&name).filter(|_| places.iter().all(|it| it.is_none())) {
             Some(entry) => Plan::imported(name.clone(), entry, mount, config),
-            None => Plan::new(name.clone(), mount, config, loader)?,
+            None => match Plan::new(name.clone(), mount, config, loader) {
+                // It may be off just because its variables are not set here.
+                Err(fault) if mount.enabled == Some(false) => {
+                    Plan::unusable(name.clone(), fault.message().to_owned(), mount)
+                }
+                plan => plan?,
+            },
         };
         if plans.insert(name.clone(), plan).is_some() {
             return Err(config.error(format!("two mounts would be called `{name}`; rename one")));
@@ -84,6 +90,12 @@ pub(super) fn name(written: &str) -> Result<String, String> {
         return Ok(name);
     }
     Err(format!("the mount {written:?} needs a name of 1 to {MAX_NAME_CHARS} letters and digits"))
+}
+
+/// For a name in another program's file, which is not ours to refuse.
+pub(super) fn fitted_name(written: &str) -> String {
+    let unnamed = Unnamed { id: Some(written), address: written };
+    snake_case(&Naming::new(MAX_NAME_CHARS, None).assign(&[unnamed]).concat())
 }
 
 impl Plan {
@@ -126,10 +138,11 @@ impl Plan {
             let mount = import::amended(entry, choices.clone());
             Self::new(name.clone(), &mount, config, None).map_err(|it| it.message().to_owned())
         });
-        plan.unwrap_or_else(|cause| Self {
-            restarts: false,
-            ..Self::with_choices(name, Tools::Unusable(cause), choices)
-        })
+        plan.unwrap_or_else(|cause| Self::unusable(name, cause, choices))
+    }
+
+    fn unusable(name: String, cause: String, choices: &Mount) -> Self {
+        Self { restarts: false, ..Self::with_choices(name, Tools::Unusable(cause), choices) }
     }
 
     /// All that needs no variable and cannot be wrong.
@@ -178,6 +191,7 @@ fn description(
         headers: backend.headers.iter().map(header).collect::<Result<_, ConfigError>>()?,
         ca_pem: backend.ca_pem(config)?,
         identity_pem: backend.identity_pem(config)?,
+        allow_plain_http: backend.allow_plain_http.unwrap_or_default(),
     };
     Ok(Tools::Description(description, loader))
 }

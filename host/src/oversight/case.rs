@@ -1,21 +1,24 @@
 //! One admitted call, from its intent to its outcome.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mcpgen_runtime::internal::{Attempt, BoxFuture, Case, RECEIPT_KEY};
-use mcpgen_runtime::{Effect, Output, Result};
+use mcpgen_runtime::{Effect, ErrorCode, Output, Result};
 use serde_json::json;
 
 use super::{Recorder, outcome_of, reason};
 use crate::approvals;
-use crate::journal::{About, CALLED, COMPLETED, Event, Redacted, cut};
+use crate::journal::{About, CALLED, COMPLETED, Event, UNKNOWN, cut};
 use crate::state::{Db, Stop};
 use crate::works::{Part, Step};
 
 /// Enough of a result for whoever picks a work up to find the ids in it.
 const MAX_CONTENT_CHARS: usize = 2000;
 const MAX_PARSED_BYTES: usize = 1 << 20;
+
+/// How long a plain read's result waits for its record.
+const READ_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Admitted {
     recorder: Arc<Recorder>,
@@ -35,65 +38,69 @@ impl Admitted {
         Self { recorder, about, approval, part, began: None }
     }
 
-    fn intent(&self, attempt: &Attempt<'_>) -> Result<Event> {
+    fn intent(&self, attempt: &Attempt<'_>) -> Event {
         let payload = json!({
             "call_id": self.about.call_id,
             "provider": self.about.server,
             "name": attempt.tool,
             "effect": attempt.effect.as_str(),
-            "input": self.recorder.input(attempt)?.value,
+            "input": self.recorder.input(attempt).value,
             "approval": self.approval,
             "price": attempt.price,
             "nested": attempt.is_nested.then_some(true),
         });
-        Ok(self.about.event(CALLED, payload))
+        self.about.event(CALLED, payload)
     }
 
-    fn ending(
-        &self,
-        attempt: &Attempt<'_>,
-        outcome: &Result<Output>,
-        began: Instant,
-    ) -> Result<Event> {
+    fn ending(&self, attempt: &Attempt<'_>, outcome: &Result<Output>, began: Instant) -> Event {
         let mut payload = json!({
             "call_id": self.about.call_id,
             "is_error": outcome.is_err(),
             "duration_ms": began.elapsed().as_micros() as f64 / 1000.0,
             "receipt": attempt.price.and_then(|_| attempt.cx.result_meta(RECEIPT_KEY)),
         });
-        match outcome {
-            Ok(output) if self.part.is_some() => {
+        let outcome = match outcome {
+            Ok(output) => {
                 payload["content"] =
-                    self.content(attempt, output, &self.recorder.input(attempt)?)?.into();
+                    self.part.as_ref().map(|_| self.content(attempt, output)).into();
+                "ok"
             }
-            Ok(_) => {}
             Err(error) => {
-                payload["code"] = outcome_of(attempt, error).into();
-                payload["status"] = error.status().into();
-                payload["reason"] = reason(error, &self.recorder.input(attempt)?).into();
+                let code = outcome_of(attempt, error);
+                (payload["code"], payload["status"]) = (code.into(), error.status().into());
+                payload["reason"] = reason(error, &self.recorder.input(attempt)).into();
+                let was_cut_off = attempt.cx.is_cancelled() || error.code() == ErrorCode::Timeout;
+                let is_write = attempt.effect != Effect::Read;
+                if is_write && (was_cut_off || error.is_in_doubt()) { UNKNOWN } else { code }
             }
-        }
-        let outcome = outcome.as_ref().map_or_else(|error| outcome_of(attempt, error), |_| "ok");
-        Ok(self.about.event(COMPLETED, payload).with_outcome(outcome))
+        };
+        self.about.event(COMPLETED, payload).with_outcome(outcome)
     }
 
-    fn content(&self, attempt: &Attempt<'_>, output: &Output, input: &Redacted) -> Result<String> {
+    fn content(&self, attempt: &Attempt<'_>, output: &Output) -> String {
         let text = match output.as_json() {
             Some(json) if json.len() > MAX_PARSED_BYTES => format!("[{} bytes]", json.len()),
             Some(json) => {
                 let value = serde_json::from_str(json).unwrap_or_default();
-                self.recorder.redactor.redact_whole(attempt.cx.server()?, value).to_string()
+                self.recorder.redactor.redact_whole(attempt.cx, value).to_string()
             }
             None => output.content().iter().filter_map(|piece| piece.as_text()).collect(),
         };
-        Ok(cut(&input.without_echoes(&text), MAX_CONTENT_CHARS).into_owned())
+        cut(&self.recorder.input(attempt).without_echoes(&text), MAX_CONTENT_CHARS).into_owned()
+    }
+
+    /// A plain read changes nothing, so it neither depends on the disk nor fails with it.
+    fn is_plain_read(&self, attempt: &Attempt<'_>) -> bool {
+        let is_guarded =
+            self.approval.is_some() || self.part.as_ref().and_then(Part::step).is_some();
+        attempt.effect == Effect::Read && attempt.price.is_none() && !is_guarded
     }
 }
 
 impl Case for Admitted {
     fn begin<'a>(&'a mut self, attempt: &'a Attempt<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async {
-            let intent = self.recorder.records_calls.then(|| self.intent(attempt)).transpose()?;
+            let intent = self.recorder.records_calls.then(|| self.intent(attempt));
             let (step, approval) = (self.part.as_ref().and_then(Part::step), self.approval.clone());
             let is_guarded = step.is_some() || approval.is_some();
             if let Some(part) = &mut self.part {
@@ -102,8 +109,7 @@ impl Case for Admitted {
             if is_guarded || intent.is_some() {
                 let recorded =
                     self.recorder.store.try_write(|db| begin(db, step, approval, intent));
-                // A plain read changes nothing, so it neither waits for the disk nor fails with it.
-                if is_guarded || attempt.effect != Effect::Read || attempt.price.is_some() {
+                if !self.is_plain_read(attempt) {
                     recorded.await?;
                 }
             }
@@ -126,12 +132,17 @@ impl Case for Admitted {
                 }
                 (None, Ok(_)) => return,
             };
-            let Ok(ending) = ending else { return };
             // The call has run, so its result stands. The store logs a fault, and the intent then
             // shows as unknown.
             match self.part.take() {
                 Some(part) => part.end(ending).await,
-                None => drop(self.recorder.store.write(|db| ending.append(db)).await),
+                None => {
+                    let recorded = self.recorder.store.write(|db| ending.append(db));
+                    match self.is_plain_read(attempt) {
+                        true => drop(tokio::time::timeout(READ_PATIENCE, recorded).await),
+                        false => drop(recorded.await),
+                    }
+                }
             }
         })
     }

@@ -99,8 +99,8 @@ impl Recorder {
         })
     }
 
-    fn input(&self, attempt: &Attempt<'_>) -> Result<Redacted> {
-        Ok(self.redactor.redact(attempt.cx.server()?, attempt.arguments.clone().into()))
+    fn input(&self, attempt: &Attempt<'_>) -> Redacted {
+        self.redactor.redact(attempt.cx, attempt.arguments.clone().into())
     }
 
     /// Records a call that never began. The record is queued on the first poll.
@@ -108,8 +108,8 @@ impl Recorder {
         if !self.records_calls {
             return;
         }
-        let about = about.map_or_else(|| self.about_call(attempt), Ok);
-        let (Ok(mut about), Ok(input)) = (about, self.input(attempt)) else { return };
+        let Ok(mut about) = about.map_or_else(|| self.about_call(attempt), Ok) else { return };
+        let input = self.input(attempt);
         // An early refusal comes before our own arguments are taken out.
         let named = attempt.arguments.get("_work").and_then(Value::as_str);
         about.work_id = about.work_id.or(named.map(str::to_owned));
@@ -119,7 +119,8 @@ impl Recorder {
             "name": attempt.tool,
             "code": code,
             "reason": reason(error, &input),
-            "input": input.value,
+            // Nothing limits how many of these come.
+            "input": (error.code() != ErrorCode::RateLimited).then_some(input.value),
         });
         let mut event = about.event(REJECTED, payload).with_outcome(code);
         // The store has logged any fault, and the caller is refused as it is.

@@ -39,7 +39,7 @@ pub(super) fn overview(db: &mut Db<'_>, work: &Work) -> Result<Value, Fault> {
     if is_cut {
         overview["note"] = "Only the latest calls are listed. `history` has them all.".into();
     }
-    overview["unfinished_calls"] = unknown.iter().map(|event| call(event, None)).collect();
+    overview["unfinished_calls"] = unknown.iter().map(|it| call(it, ending(it))).collect();
     overview["open_questions"] =
         questions::of_work(db, work)?.iter().map(|asked| asked.to_json()).collect();
     overview["answers"] = answers(db, work)?.into();

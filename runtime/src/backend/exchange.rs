@@ -221,7 +221,7 @@ impl<'a> Exchange<'a> {
                 _ => None,
             };
             let error = failure::from_reply(reply, advice.as_deref(), self.call.secrets);
-            return Err(if in_doubt { error.with_retryable(false) } else { error });
+            return Err(if in_doubt { error.in_doubt() } else { error });
         }
         if reply.cut == Some(Cut::Size) && reply.media_type.stream().is_none() {
             let next_step = match self.call.operation.effect {
@@ -251,11 +251,7 @@ impl<'a> Exchange<'a> {
     }
 
     fn qualify(&self, error: Error) -> Error {
-        if self.is_in_doubt() {
-            error.with_advice(OUTCOME_UNKNOWN).with_retryable(false)
-        } else {
-            error
-        }
+        if self.is_in_doubt() { error.with_advice(OUTCOME_UNKNOWN).in_doubt() } else { error }
     }
 }
 

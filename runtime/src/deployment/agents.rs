@@ -76,7 +76,7 @@ async fn run(agent: String, budget: Duration, cx: Context, arguments: Arguments)
     let answer = poll(&cx, until, INTERVAL, || thread.look()).await;
     let answer =
         answer.map_err(|error| error.with_advice(&format!("The run has started. {ask_later}")))?;
-    Output::json(&answer.unwrap_or_else(|| {
+    Output::json(&answer.unwrap_or_else(|_| {
         json!({ "status": "running", "runId": started["id"], "threadKey": key, "hint": ask_later })
     }))
 }

@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use mcpgen_catalog::lunora::{Function, shard_schema};
 use mcpgen_catalog::names::Naming;
-use mcpgen_catalog::{Binding, Effect, FunctionKind};
+use mcpgen_catalog::{Binding, Effect, FunctionKind, Operation};
 use serde_json::{Value, json};
 
 use super::list::{self, Cache, Listed};
 use super::{Deployment, malformed};
-use crate::call::Target;
 use crate::server::entry::Entry;
 use crate::server::policy::Refusal;
-use crate::tool::{Arguments, Dynamic};
+use crate::tool::{Arguments, Dynamic, Kind};
 use crate::{Context, Error, ErrorCode, Output, Result, Tool};
 
 const TABLES_ROUTE: &str = "_lunora/admin/global/tables";
@@ -53,6 +52,7 @@ pub fn lunora_tools(admin_token: Option<String>, naming: Naming) -> Vec<Tool> {
     tools.extend(FunctionKind::ALL.map(|kind| {
         let description = format!("Runs any public {} by its path.", kind.as_str());
         let tool = Dynamic::new(&runner(kind), kind.effect(), &description, input.clone());
+        let tool = Dynamic { kind: Kind::Relay, ..tool };
         lunora.tool(tool, move |lunora, cx, arguments| lunora.run(kind, cx, arguments))
     }));
     tools
@@ -75,7 +75,7 @@ impl Lunora {
     /// Functions that write are named on a read-only server too, as the original does.
     async fn list_functions(self: Arc<Self>, cx: Context, _: Arguments) -> Result<Output> {
         let functions = self.functions(&cx).await?;
-        let shown = functions.iter().filter(|listed| visible_entry(listed, &cx).is_ok());
+        let shown = functions.iter().filter(|listed| visible_entry(&listed.operation, &cx).is_ok());
         Output::json(&Value::from_iter(shown.map(|listed| described(&listed.function))))
     }
 
@@ -91,7 +91,7 @@ impl Lunora {
     async fn get_schema(self: Arc<Self>, cx: Context, arguments: Arguments) -> Result<Output> {
         let functions = self.functions(&cx).await?;
         let listed = find(&functions, &arguments)?;
-        visible_entry(listed, &cx)?;
+        visible_entry(&listed.operation, &cx)?;
         Output::json(&described(&listed.function))
     }
 
@@ -103,7 +103,9 @@ impl Lunora {
     ) -> Result<Output> {
         let functions = self.functions(&cx).await?;
         let listed = find(&functions, &arguments)?;
-        let entry = visible_entry(listed, &cx)?;
+        let pulled = cx.server()?.pulled(&listed.operation);
+        let operation = listed.typed_by(pulled.as_ref().and_then(|entry| entry.operation()));
+        let entry = visible_entry(&operation, &cx)?;
         // The request does not state the kind, so nothing else stops a write that poses as a read.
         if listed.function.kind != kind {
             let (actual, tool) = (listed.function.kind.as_str(), runner(listed.function.kind));
@@ -117,12 +119,12 @@ impl Lunora {
         {
             args[name] = shard;
         }
-        if entry.operation() == Some(&listed.operation) && entry.has_unreachable_pin() {
+        if entry.has_unreachable_pin() && pulled.is_none_or(|it| !it.has_unreachable_pin()) {
             let message = "The operator fixes a field inside an argument of this function, and \
                            its full schema is not known yet. Ask them to pull again or restart.";
             return Err(Error::new(ErrorCode::Blocked, message));
         }
-        cx.call_operation(listed.operation.clone(), args).await
+        cx.call_operation(operation, args).await
     }
 
     async fn functions(&self, cx: &Context) -> Result<Arc<[Listed]>> {
@@ -142,13 +144,12 @@ fn find<'a>(functions: &'a [Listed], arguments: &Arguments) -> Result<&'a Listed
 }
 
 /// The function as the server's rules see it, unless they keep it from this caller.
-fn visible_entry(listed: &Listed, cx: &Context) -> Result<Arc<Entry>> {
+fn visible_entry(function: &Operation, cx: &Context) -> Result<Arc<Entry>> {
     let server = cx.server()?;
-    let target = Target::Live(Box::new(listed.operation.clone()));
-    let entry = server.find(target, &cx.caller, cx.depth)?;
+    let entry = server.live(function).ok_or_else(|| server.unknown(&function.name, &cx.caller))?;
     match server.refusal(&entry, &cx.caller) {
         None | Some(Refusal::ReadOnly) => Ok(entry),
-        Some(refusal) => Err(refusal.explain(&listed.function.path)),
+        Some(refusal) => Err(refusal.explain(function.binding.route().1)),
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpgen_catalog::Operation;
 use mcpgen_catalog::lunora::{self, FUNCTIONS_ROUTE, Function};
 use mcpgen_catalog::names::Naming;
+use mcpgen_catalog::{Operation, Schema};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -18,8 +18,28 @@ const FRESH_FOR: Duration = Duration::from_secs(30);
 
 pub(super) struct Listed {
     pub function: Function,
-    /// Stands in where the catalog has none for the function.
+    /// As far as its descriptors tell.
     pub operation: Operation,
+}
+
+impl Listed {
+    /// Its arguments as they are now, each with the full type that a pull found, if one did.
+    pub(super) fn typed_by(&self, pulled: Option<&Operation>) -> Operation {
+        let Some(pulled) = pulled else { return self.operation.clone() };
+        if self.function.args.is_none() {
+            return pulled.clone();
+        }
+        let [known, mut input] =
+            [pulled, &self.operation].map(|it| it.input.parse().unwrap_or_default());
+        for (name, schema) in properties(&mut input) {
+            if let Some(shallow) = schema.pointer_mut("/anyOf/0")
+                && let Some(full) = known["properties"].get(name)
+            {
+                shallow.clone_from(full);
+            }
+        }
+        Operation { input: Schema::new(&input), ..self.operation.clone() }
+    }
 }
 
 type Functions = Arc<[Listed]>;
@@ -69,10 +89,14 @@ pub(super) async fn fetch(
 
 /// Descriptors do not say what may be null, so the deployment is left to judge.
 fn admitting_null(mut input: Value) -> Value {
-    for schema in input["properties"].as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+    for (_, schema) in properties(&mut input) {
         *schema = json!({ "anyOf": [schema.take(), { "type": "null" }] });
     }
     input
+}
+
+fn properties(input: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
+    input["properties"].as_object_mut().into_iter().flatten()
 }
 
 #[cfg(test)]

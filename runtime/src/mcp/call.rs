@@ -43,7 +43,8 @@ impl Handler {
         let (server, started) = (&self.server, Instant::now());
         server.await_tool(&request.name).await;
         let Some(entry) = server.tool(&request.name) else {
-            let error = server.unknown(&request.name, &self.caller);
+            let cx = server.context().with_caller(self.caller.clone());
+            let error = Box::pin(pipeline::refuse_unknown(server, &request.name, &cx)).await;
             return Err(ErrorData::invalid_params(error.to_string(), None));
         };
         let is_modern = matches!(era, Era::Modern);

@@ -175,8 +175,9 @@ impl Evidence<'_> {
     /// The numbers of the first page and of this one.
     pub(super) fn page_numbers(&self, slot: &Slot) -> (u64, u64) {
         let given = slot.number(self.arguments);
-        let echoed = self.envelope.number(&["page", "currentpage", "pagenumber"]);
-        let first = echoed.filter(|&page| page <= 1 && given.is_none()).unwrap_or(slot.first());
+        let echoed = self.envelope.number(&["page", "currentpage", "pagenumber", "number"]);
+        let is_first = given.is_none_or(|page| page == 0);
+        let first = echoed.filter(|&page| page <= 1 && is_first).unwrap_or(slot.first(given));
         (first, given.unwrap_or(first).max(first))
     }
 

@@ -77,6 +77,7 @@ pub(super) struct Slot {
     path: Vec<String>,
     takes_integer: bool,
     takes_text: bool,
+    takes_date: bool,
     pub default: Option<u64>,
     pub minimum: Option<u64>,
     maximum: Option<u64>,
@@ -124,14 +125,18 @@ impl Plan {
             let named = |name| slots.iter().find(|slot| slot.name() == name && fits(slot));
             names.iter().copied().find_map(named).cloned()
         };
+        let page = find(PAGES, |slot| slot.takes_integer);
+        let offset = find(OFFSETS, |slot| slot.takes_integer && !slot.takes_text);
+        let is_counted = page.is_some() || offset.is_some();
+        let is_filter = |slot: &Slot| slot.name() == "after" && (slot.takes_date || is_counted);
         Self {
             // A page or an offset that takes text is a token by another name.
-            cursor: find(CURSORS, |_| true)
+            cursor: (find(CURSORS, |_| true).filter(|slot| !is_filter(slot)))
                 .or_else(|| find(&["page"], |slot| !slot.takes_integer))
                 .or_else(|| find(&["offset"], |slot| slot.takes_text)),
             backward_cursor: find(BACKWARD_CURSORS, |_| true),
-            page: find(PAGES, |slot| slot.takes_integer),
-            offset: find(OFFSETS, |slot| slot.takes_integer && !slot.takes_text),
+            page,
+            offset,
             size: find(SIZES, |_| true),
             ..Self::default()
         }
@@ -192,6 +197,9 @@ impl Slot {
             path,
             takes_integer: takes("integer") || takes("number"),
             takes_text: takes("string") || forms.iter().all(|form| form.get("type").is_none()),
+            takes_date: forms
+                .iter()
+                .any(|it| it["format"] == "date" || it["format"] == "date-time"),
             default: number("default"),
             minimum: number("minimum"),
             maximum: number("maximum"),
@@ -229,10 +237,11 @@ impl Slot {
         self.maximum.unwrap_or(self.default.unwrap_or(0).max(USUAL)).max(1)
     }
 
-    /// The number of the first page.
-    pub(super) fn first(&self) -> u64 {
+    /// The number of the first page. Any sign of 0 counts: better to repeat a page than to skip one.
+    pub(super) fn first(&self, given: Option<u64>) -> u64 {
         let stated = self.default.filter(|&first| first <= 1);
-        stated.unwrap_or(u64::from(!self.said_to_start_at_zero))
+        let has_zero = self.said_to_start_at_zero || [self.minimum, given].contains(&Some(0));
+        stated.unwrap_or(u64::from(!has_zero))
     }
 
     pub(super) fn get<'a>(&self, arguments: &'a Map<String, Value>) -> Option<&'a Value> {

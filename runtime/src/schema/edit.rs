@@ -26,6 +26,26 @@ impl Document {
             .then(|| Self::new(root, self.definitions().clone()))
     }
 
+    /// Whether the property at this path can be an array and cannot be an object.
+    pub(crate) fn is_array(&self, path: &[String]) -> bool {
+        let (mut open, mut is_array) = (vec![(self.root(), path, MAX_DETOURS)], false);
+        while let Some((schema, path, detours)) = open.pop() {
+            let members = ["anyOf", "oneOf", "allOf"].map(|keyword| schema[keyword].as_array());
+            let referent = schema["$ref"].as_str().and_then(|to| self.resolve(to));
+            let items = schema.get("items").filter(|_| !path.is_empty());
+            let forms = members.into_iter().flatten().flatten().chain(referent).chain(items);
+            open.extend(forms.filter_map(|form| Some((form, path, detours.checked_sub(1)?))));
+            match path.split_first() {
+                Some((name, rest)) => {
+                    open.extend(schema["properties"].get(name).map(|it| (it, rest, MAX_DETOURS)));
+                }
+                None if schema.get("properties").is_some() => return false,
+                None => is_array |= schema.get("items").is_some(),
+            }
+        }
+        is_array
+    }
+
     fn remove(&self, schema: &mut Value, path: &[String], detours: usize) -> bool {
         let (Some((name, rest)), Some(detours)) = (path.split_first(), detours.checked_sub(1))
         else {

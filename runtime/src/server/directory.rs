@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mcpgen_catalog::Operation;
+use mcpgen_catalog::{Binding, Operation};
 
 use super::entry::{Action, Entry};
 use super::policy::Refusal;
@@ -12,7 +12,7 @@ use super::waiting::{self, OPERATION_WAIT};
 use super::{Listing, Server};
 use crate::call::Target;
 use crate::tool::Kind;
-use crate::{Caller, Error, ErrorCode, Result};
+use crate::{Caller, Error, ErrorCode};
 
 impl Server {
     /// Hands part of the tool list to `take`, and says whether more follows.
@@ -108,33 +108,39 @@ impl Server {
     }
 
     /// The tool that another tool, or the program, means.
-    pub(crate) fn find(&self, target: Target, caller: &Caller, depth: u8) -> Result<Arc<Entry>> {
-        let name = target.to_string();
-        let entry = match target {
-            Target::Tool(name) if depth == 0 => self.tool(&name),
-            Target::Tool(name) => self.inner_tool(&name),
+    pub(crate) fn find(&self, target: &Target, depth: u8) -> Option<Arc<Entry>> {
+        match target {
+            Target::Tool(name) if depth == 0 => self.tool(name),
+            Target::Tool(name) => self.inner_tool(name),
             Target::Operation(name) => self.registry().operation(name).cloned(),
-            Target::Live(operation) => self.live(*operation),
-        };
-        entry.ok_or_else(|| self.unknown(&name, caller))
+            Target::Live(operation) => self.live(operation),
+        }
     }
 
-    /// The catalog's entry comes first, so that whatever the rules say of it holds on this route,
-    /// and a hand-written tool that replaces it is not passed by.
-    fn live(&self, operation: Operation) -> Option<Arc<Entry>> {
-        let registry = self.registry();
-        let route = operation.binding.route();
-        let is_same = |entry: &&Arc<Entry>| {
-            entry
-                .operation()
-                .is_some_and(|it| it.binding.route() == route && it.effect == operation.effect)
+    /// The catalog's entry for a function that the deployment lists now.
+    pub(crate) fn pulled(&self, live: &Operation) -> Option<Arc<Entry>> {
+        let is_same = |entry: &&Arc<Entry>| match (entry.operation(), &live.binding) {
+            (Some(Operation { binding: Binding::Lunora(was), .. }), Binding::Lunora(is)) => {
+                (&was.path, was.kind) == (&is.path, is.kind)
+            }
+            _ => false,
         };
         let is_own = |entry: &&Arc<Entry>| entry.remote().is_some_and(|it| it.mount.is_none());
-        let known = registry.all().filter(is_own).find(is_same).cloned();
-        known.or_else(|| {
-            let (name, remote) = (operation.name.clone(), registry.main()?.clone());
-            Some(self.0.curation.entry(name, Action::Operation { remote, operation, typed: None }))
-        })
+        self.registry().all().filter(is_own).find(is_same).cloned()
+    }
+
+    /// It goes by its name in the catalog, so that whatever the rules say of it holds on this
+    /// route; and a hand-written tool that replaces it is not passed by.
+    pub(crate) fn live(&self, live: &Operation) -> Option<Arc<Entry>> {
+        let pulled = self.pulled(live);
+        if pulled.as_ref().is_some_and(|entry| entry.written().is_some()) {
+            return pulled;
+        }
+        let name = &pulled.as_ref().and_then(|entry| entry.operation()).unwrap_or(live).name;
+        let operation = Operation { name: name.clone(), ..live.clone() };
+        let remote = self.registry().main()?.clone();
+        let action = Action::Operation { remote, operation, typed: None };
+        Some(self.0.curation.entry(name.clone(), action))
     }
 
     /// Suggests only what this caller may use.

@@ -68,6 +68,8 @@ impl Entry {
         if entry.kind() != Kind::Plumbing {
             entry.follow(rules);
             entry.offer.work = offers_work;
+        } else if rules.deny.iter().any(|by| by.is_exact() && by.matches(&entry.subject())) {
+            entry.standing = Standing::Denied;
         }
         entry
     }
@@ -78,6 +80,9 @@ impl Entry {
             self.name = rule.name.clone().unwrap_or(std::mem::take(&mut self.name));
             self.effect = rule.effect.unwrap_or(self.effect);
             self.rule = Some(Box::new(rule));
+            if let Action::Operation { operation, .. } = &mut self.action {
+                operation.set_effect(self.effect);
+            }
         }
         let subject = self.subject();
         let is_filtered = self.remote().is_some_and(|remote| remote.mount.is_none());
@@ -114,7 +119,8 @@ impl Entry {
     }
 
     pub(super) fn price(&self) -> Option<&str> {
-        self.rule().price.as_deref().or_else(|| self.written()?.price.as_deref())
+        let price = self.rule().price.as_deref().or_else(|| self.written()?.price.as_deref());
+        price.filter(|_| self.kind() != Kind::Relay)
     }
 
     /// The operation that it is, or that it replaces.

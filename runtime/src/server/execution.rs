@@ -116,7 +116,7 @@ fn enclosing(attempt: &Attempt<'_>) -> Arc<Enclosing> {
         approval: attempt.approval.clone(),
         work: attempt.work.clone(),
         is_approved: attempt.needs_approval || outer.is_some_and(|outer| outer.is_approved),
-        paid_for: attempt.price.map(|_| attempt.tool.to_owned()),
+        is_paid: attempt.price.is_some() || outer.is_some_and(|outer| outer.is_paid),
     })
 }
 

@@ -97,7 +97,6 @@ impl Server {
 
     /// Calls a tool as a client would.
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Output> {
-        self.await_tool(tool).await;
         self.context().call(tool, arguments).for_audience(Audience::MODEL).await
     }
 

@@ -76,7 +76,7 @@ impl Server {
             self.await_list().await;
         }
         let ready = async {
-            while self.tool(name).is_none() || self.check_arguments().is_err() {
+            while self.tool(name).is_none() || !self.rules_work_so_far() {
                 // The server holds the sender.
                 let _ = changes.changed().await;
             }

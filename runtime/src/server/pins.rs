@@ -8,7 +8,14 @@ use crate::tool::Arguments;
 use crate::{Error, ErrorCode, Result};
 
 /// The pins that apply to one tool.
-pub(super) struct Pins(Vec<(Vec<String>, Value)>);
+pub(super) struct Pins(Vec<(Vec<Step>, Value)>);
+
+/// One name on the way to a pinned value.
+struct Step {
+    name: String,
+    /// An array that is left out stays so, where an object is made to hold the pin.
+    is_array: bool,
+}
 
 impl Pins {
     /// Also gives the schema without them. A pin for an argument that the tool lacks is skipped.
@@ -17,8 +24,12 @@ impl Pins {
         for (path, value) in &entry.rule().pins {
             for path in spellings(entry, path) {
                 if let Some(without) = input.without(&path) {
+                    let step = |(at, name): (usize, &String)| Step {
+                        name: name.clone(),
+                        is_array: input.is_array(&path[..=at]),
+                    };
+                    pins.push((path.iter().enumerate().map(step).collect(), value.clone()));
                     input = without;
-                    pins.push((path, value.clone()));
                 }
             }
         }
@@ -28,7 +39,7 @@ impl Pins {
     pub(super) fn apply(&self, arguments: &mut Arguments) -> Result<()> {
         for (path, value) in &self.0 {
             set(arguments, path, value).ok_or_else(|| {
-                let name = path.join(".");
+                let name = Vec::from_iter(path.iter().map(|step| &*step.name)).join(".");
                 let message = format!("`{name}` is fixed by this server's operator. Leave it out.");
                 Error::new(ErrorCode::Blocked, message)
             })?;
@@ -39,8 +50,8 @@ impl Pins {
     /// Takes them out again, from arguments that the model is to repeat.
     pub(super) fn remove(&self, arguments: &mut Value) {
         for (path, _) in &self.0 {
-            let Some((name, parents)) = path.split_last() else { continue };
-            let parent = parents.iter().try_fold(&mut *arguments, |at, key| at.get_mut(key));
+            let Some((Step { name, .. }, parents)) = path.split_last() else { continue };
+            let parent = parents.iter().try_fold(&mut *arguments, |at, to| at.get_mut(&to.name));
             parent.and_then(Value::as_object_mut).map(|parent| parent.shift_remove(name));
         }
     }
@@ -73,11 +84,14 @@ pub(super) fn spellings(entry: &Entry, path: &[String]) -> Vec<Vec<String>> {
 }
 
 /// Fails if the caller gave another value.
-fn set(object: &mut Map<String, Value>, path: &[String], pinned: &Value) -> Option<()> {
-    let (name, rest) = path.split_first()?;
+fn set(object: &mut Map<String, Value>, path: &[Step], pinned: &Value) -> Option<()> {
+    let (Step { name, is_array }, rest) = path.split_first()?;
     // Many backends match keys whatever their case, and take the last.
     if object.keys().any(|key| key != name && key.to_uppercase() == name.to_uppercase()) {
         return None;
+    }
+    if *is_array && !rest.is_empty() && object.get(name).is_none_or(Value::is_null) {
+        return Some(());
     }
     let given = object.entry(name).or_insert(Value::Null);
     if !rest.is_empty() {
@@ -86,7 +100,7 @@ fn set(object: &mut Map<String, Value>, path: &[String], pinned: &Value) -> Opti
     (given.is_null() || as_text(given) == as_text(pinned)).then(|| *given = pinned.clone())
 }
 
-fn set_inside(value: &mut Value, path: &[String], pinned: &Value) -> Option<()> {
+fn set_inside(value: &mut Value, path: &[Step], pinned: &Value) -> Option<()> {
     match value {
         Value::Object(object) => return set(object, path, pinned),
         Value::Array(items) => {

@@ -7,11 +7,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
 use std::task::Poll;
 
+use mcpgen_catalog::Effect;
 use tokio::time::Instant;
 
 use super::delivery::{self, Audience};
 use super::entry::{Entry, Standing};
 use super::oversight::{Attempt, Case, Charge, Finished};
+use super::registry::MAX_NAME_CHARS;
 use super::{Server, execution};
 use crate::tool::{Arguments, BoxFuture, Kind};
 use crate::{Context, Error, Output, Result};
@@ -32,6 +34,29 @@ pub(crate) fn run<'a>(
     audience: Audience,
 ) -> BoxFuture<'a, Result<Output>> {
     Box::pin(from_start_to_end(server, entry, arguments, cx, audience))
+}
+
+/// A name that means no tool is refused on the record, like any other call.
+pub(crate) async fn refuse_unknown(server: &Server, name: &str, cx: &Context) -> Error {
+    let error = server.unknown(name, &cx.caller);
+    let tool: String = cx.redact(name).chars().take(MAX_NAME_CHARS).collect();
+    tracing::info!(tool, caller = cx.caller.id(), outcome = error.code().as_str(), "call");
+    if let Some(oversight) = &server.0.oversight {
+        let attempt = Attempt {
+            cx,
+            tool: &tool,
+            effect: Effect::Read,
+            arguments: Arguments::new(),
+            approval: None,
+            work: cx.work().map(str::to_owned),
+            needs_approval: false,
+            price: None,
+            is_plumbing: false,
+            is_nested: cx.enclosing.is_some(),
+        };
+        oversight.refused(&attempt, &error).await;
+    }
+    error
 }
 
 async fn from_start_to_end(
@@ -89,7 +114,7 @@ async fn steps(
     }
 
     // The clock starts here, so that a person's time to answer is not the backend's.
-    let deadline = execution::deadline(server, entry, cx);
+    let mut deadline = execution::deadline(server, entry, cx);
     // Plumbing only waits for other calls, which could never start if it held their slots.
     let _turn = match ticket.filter(|_| !attempt.is_plumbing) {
         Some(ticket) => Some(ticket.wait(deadline).await?),
@@ -100,6 +125,8 @@ async fn steps(
     }
     if let Some(charge) = &mut opened.charge {
         charge.begin(attempt).await?;
+        // A slow settlement must not use up the time of the call that it pays for.
+        deadline = execution::deadline(server, entry, cx);
     }
 
     let output = execution::execute(server, entry, attempt, deadline, audience).await?;
@@ -109,7 +136,7 @@ async fn steps(
 fn attempt<'a>(entry: &'a Entry, arguments: Arguments, cx: &'a Context) -> Attempt<'a> {
     let enclosing = cx.enclosing.as_deref();
     let is_approved = enclosing.is_some_and(|outer| outer.is_approved);
-    let is_paid = enclosing.is_some_and(|outer| outer.paid_for.as_ref() == Some(&entry.name));
+    let is_paid = enclosing.is_some_and(|outer| outer.is_paid);
     Attempt {
         cx,
         tool: &entry.name,
@@ -118,8 +145,7 @@ fn attempt<'a>(entry: &'a Entry, arguments: Arguments, cx: &'a Context) -> Attem
         approval: enclosing.and_then(|outer| outer.approval.clone()),
         work: enclosing.and_then(|outer| outer.work.clone()),
         needs_approval: entry.standing == Standing::NeedsApproval && !is_approved,
-        // Only a replacement is ever in the original's name.
-        price: entry.price().filter(|_| !is_paid || entry.written().is_some()),
+        price: entry.price().filter(|_| !is_paid),
         is_plumbing: entry.kind() == Kind::Plumbing,
         is_nested: enclosing.is_some(),
     }

@@ -22,10 +22,10 @@ impl Server {
     /// The one predicate behind listing, search and dispatch.
     pub(crate) fn refusal(&self, entry: &Entry, caller: &Caller) -> Option<Refusal> {
         let kind = entry.kind();
-        if kind == Kind::Plumbing {
-            None
-        } else if matches!(entry.standing, Standing::Excluded | Standing::Denied) {
+        if matches!(entry.standing, Standing::Excluded | Standing::Denied) {
             Some(Refusal::Forbidden)
+        } else if kind == Kind::Plumbing {
+            None
         } else if !caller.may_use(|| entry.subject()) {
             Some(Refusal::OutOfScope)
         } else if entry.effect != Effect::Read && kind != Kind::Ungated && !self.0.allow_writes {

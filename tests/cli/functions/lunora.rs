@@ -132,6 +132,41 @@ fn rules_for_a_function_hold_through_the_generic_tools() {
 }
 
 #[test]
+fn the_generic_tools_take_the_arguments_that_a_function_has_now() {
+    let backend = Backend::start(|request| match request.target.as_str() {
+        "/_lunora/rpc" => Reply::json(format!(r#"{{"result": {}}}"#, request.body)),
+        _ => Reply::json(json!({"functions": [{"path": "jars:list", "kind": "query", "args": [
+            {"name": "limit", "kind": "number", "optional": true},
+            {"name": "shelf", "kind": "string"},
+        ]}]})),
+    });
+    let deployment = Deployment::new("lunora.json", &backend, "lunora.generic_tools = true");
+    let call = json!({"functionPath": "jars:list", "args": {"limit": null, "shelf": "top"}});
+    let sent = deployment.serve(&[]).call("lunora_run_query", call.clone());
+    assert_eq!(sent["structuredContent"], call);
+}
+
+#[test]
+fn only_a_function_has_a_price_and_not_the_tool_that_runs_it() {
+    let backend = echoing();
+    let priced = |selector: &str| {
+        let settings = format!(
+            "lunora.generic_tools = true\ntools.'{selector}'.price = '0.01'\n\
+             payments = {{ recipient = '0x{:040}', network = 'base', facilitator = '{}' }}",
+            1, backend.url,
+        );
+        Deployment::new("lunora.json", &backend, &settings)
+    };
+    let all = priced("*");
+    let demand = all.serve(&[]).call("lunora_run_query", json!({"functionPath": "jars:list"}));
+    assert_has(&demand["structuredContent"]["resource"].to_string(), &["jars_list"]);
+    assert_has(
+        &priced("lunora_run_query").mcpgen(&["list"]).exits(2).err,
+        &["cannot have a price"],
+    );
+}
+
+#[test]
 fn a_mutation_is_retried_under_one_id_and_an_action_never() {
     let has_failed = AtomicBool::new(false);
     let backend = deployment(move |call| {

@@ -92,6 +92,19 @@ fn a_pin_that_does_nothing_stops_the_server_before_any_call() {
 }
 
 #[test]
+fn a_pin_for_a_missing_mount_stops_no_other_and_call_tool_waits_for_a_slow_one() {
+    let backend = backend();
+    let gateway = Gateway::new(&format!(
+        "{}[mounts.gone]\ncommand = 'no-such-program'\n[tools.'*']\npin.account = 'ours'",
+        desk("desk", &backend, "sleep 4;")
+    ));
+    let mut client = gateway.serve(&["--allow-writes"]);
+    let results = client.call("call_tool", json!({"calls": [{"tool": "desk.delete_tenants"}]}));
+    assert_eq!(results["structuredContent"]["results"][0]["result"]["title"], "Printer");
+    assert_has(&client.finish(), &["unless it is for a mount that is down"]);
+}
+
+#[test]
 fn a_mount_that_comes_late_is_withheld_if_its_pin_does_nothing() {
     let backend = backend();
     let mount = desk("desk", &backend, "[ -e go ] || exit 1;");
@@ -146,7 +159,7 @@ fn a_clients_file_is_imported_and_a_bad_entry_costs_only_itself() {
     let script = format!("echo $WHO > who; exec {}", desk_command(&backend));
     let servers = json!({
         "help-desk": {"command": "sh", "args": ["-c", script], "env": {"WHO": "${env:NOBODY:-me}"}},
-        "off": {"command": "none", "disabled": true},
+        "off.under-a-name-that-is-longer-than-any-of-ours": {"command": "none", "disabled": true},
         "old": {"type": "sse", "url": backend.url},
         "self": {"command": MCPGEN, "args": ["serve"]},
         "unset": {"command": "sh", "env": {"KEY": "${NOBODY}"}},

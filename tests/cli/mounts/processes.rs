@@ -43,7 +43,9 @@ fn mounts_that_hang_crash_or_are_missing_do_not_hold_up_the_others() {
     let broken = "[mounts.hangs]\ncommand = 'sh'\nargs = ['-c', 'cat > heard']\nconnect_timeout = '1h'\n\
                   [mounts.crashes]\ncommand = 'sh'\nargs = ['-c', 'echo No config. >&2; exit 3']\n\
                   [mounts.missing]\ncommand = 'no-such-program'\nrestart = false\n\
-                  [mounts.unread]\nlock = 'none.json'\n";
+                  [mounts.unread]\nlock = 'none.json'\n\
+                  [mounts.off]\ncommand = '${NOBODY}'\nenabled = false\n\
+                  [tools.'hangs_*']\npin.account = 'ours'\n";
     let gateway = Gateway::new(&format!("{broken}{}", desk("works", &backend, "")));
     let mut client = gateway.serve(&["--allow-writes"]);
     assert_eq!(client.call("works_delete_tenants", json!({}))["isError"], false);
@@ -66,19 +68,26 @@ fn a_server_that_ends_at_the_modern_greeting_is_asked_in_the_legacy_way() {
 #[test]
 fn a_child_gets_its_own_settings_and_none_of_our_secrets() {
     let backend = backend();
-    let mount = desk("desk", &backend, "env > ../env; echo $OWN $API_KEY >&2; echo stray;");
+    let mount =
+        desk("desk", &backend, "env > ../env; echo $OWN $API_KEY $STAGE $DB >&2; echo stray;");
     let gateway = Gateway::new(&format!(
-        "{mount}cwd = 'inner'\nenv = {{ OWN = '${{VAULT}}', API_KEY = 'written-key' }}"
+        "{mount}cwd = 'inner'\nenv = {{ OWN = '${{VAULT}}', API_KEY = 'written-key', \
+         STAGE = '${{STAGE:-live}}', DB = '${{DB_PASSWORD}}' }}"
     ));
     std::fs::create_dir(gateway.path().join("inner")).expect("a folder");
-    let variables =
-        [("VAULT", "from-vault"), ("MCPGEN_TOKEN", "our-token"), ("AWS_KEY", "our-key")];
+    let variables = [
+        ("VAULT", "from-vault"),
+        ("MCPGEN_TOKEN", "our-token"),
+        ("AWS_KEY", "our-key"),
+        ("STAGE", "production"),
+        ("DB_PASSWORD", "letmein"),
+    ];
     let log = gateway.mcpgen(&["status", "--log", "info"]).envs(variables).exits(0).err;
 
     let environment = gateway.read("env");
     assert_has(&environment, &["OWN=from-vault", "API_KEY=written-key", "PATH="]);
     assert!(!environment.contains("our-") && !environment.contains("VAULT"), "{environment}");
-    assert_has(&log, &["[redacted] [redacted]"]);
+    assert_has(&log, &["[redacted] [redacted] production [redacted]"]);
 }
 
 #[test]
@@ -96,4 +105,15 @@ fn shutdown_closes_the_input_then_terminates_then_kills_the_whole_group() {
     client.finish();
     assert_eq!(gateway.read("signal"), "TERM");
     eventually(|| !is_running(&stubborn));
+}
+
+#[test]
+fn a_closed_terminal_leaves_no_child_behind() {
+    let backend = backend();
+    let gateway = Gateway::new(&desk("desk", &backend, "sleep 600 & echo $! > pid;"));
+    let client = gateway.serve(&[]);
+    let left = gateway.read("pid");
+    assert!(signal("-HUP", &client.process.id().to_string()));
+    client.finish();
+    eventually(|| !is_running(&left));
 }

@@ -40,6 +40,7 @@ impl Puppet {
         let mut puppet = Self { heard: BufReader::new(heard).lines(), said, gateway };
 
         puppet.say_line("Listening on stdio...");
+        puppet.say_line(r#"{"level": "info", "heard": {"jsonrpc": "2.0"}}"#);
         let probe = puppet.hear("server/discover");
         puppet.say(json!({"id": probe["id"], "error": {"code": -32601, "message": "What?"}}));
         puppet.answer(
@@ -51,6 +52,7 @@ impl Puppet {
             }),
         );
         puppet.hear("notifications/initialized");
+        puppet.say_line(r#"{"level": "info"}"#);
         (puppet, client)
     }
 

@@ -57,3 +57,39 @@ fn a_url_gets_its_headers_and_comes_back_after_an_outage() {
     is_up.store(true, SeqCst);
     eventually(|| client.call("web_whoami", json!({}))["isError"] == false);
 }
+
+#[test]
+fn a_refusal_is_not_in_doubt_and_a_failed_list_ends_no_other_call() {
+    let [is_busy, is_released] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    let (busy, released) = (is_busy.clone(), is_released.clone());
+    let server = Backend::start(move |request| {
+        let message = request.body.parse::<Value>().unwrap_or_default();
+        let result = match (message["method"].as_str(), message["params"]["name"].as_str()) {
+            (Some("initialize"), _) => json!({
+                "protocolVersion": "2025-06-18",
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "web", "version": "2"},
+            }),
+            (Some("notifications/initialized"), _) => return Reply::new(202, "text/plain", ""),
+            (Some("tools/list"), _) if !busy.load(SeqCst) => {
+                json!({"tools": [tool("slow"), tool("other")], "_meta": {}})
+            }
+            (_, Some("slow")) => {
+                busy.store(true, SeqCst);
+                eventually(|| released.load(SeqCst));
+                json!({"content": []})
+            }
+            _ if busy.load(SeqCst) => return Reply::new(429, "text/plain", "Later."),
+            _ => return Reply::new(400, "text/plain", "Bad Request: not initialized"),
+        };
+        Reply::json(json!({"jsonrpc": "2.0", "id": message["id"], "result": result}))
+    });
+    let gateway = Gateway::new(&format!("[mounts.web]\nurl = '{}/mcp'", server.url));
+    let mut client = gateway.serve(&["--allow-writes"]);
+    client.send(json!({"id": 2, "method": "tools/call", "params": {"name": "web_slow"}}));
+    eventually(|| is_busy.load(SeqCst));
+    assert_eq!(error_of(&client.call("web_other", json!({})))["code"], "rate_limited");
+    eventually(|| client.log().contains("the last one stays"));
+    is_released.store(true, SeqCst);
+    assert_eq!(super::next(&mut client, |it| it["id"] == 2)["result"]["isError"], false);
+}

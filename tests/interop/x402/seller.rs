@@ -1,13 +1,14 @@
-//! A tool that has its price in the attribute, and one that tries to give it away.
+//! A tool that has its price in the attribute, one that tries to give it away, and one that sells it on.
 
 use std::process::ExitCode;
 
 use mcpgen_host::Host;
 use mcpgen_runtime::serde_json::json;
-use mcpgen_runtime::{Context, Output, Result, Server, mcp_tool};
+use mcpgen_runtime::{Context, Output, Result, Server, ServerBuilder, mcp_tool};
 
 fn main() -> ExitCode {
-    Host::new(Server::builder("seller").tool(report::tool()).tool(summary::tool())).run()
+    let tools = [report::tool(), summary::tool(), order::tool()];
+    Host::new(tools.into_iter().fold(Server::builder("seller"), ServerBuilder::tool)).run()
 }
 
 /// Gives the report.
@@ -19,5 +20,11 @@ fn report() -> &'static str {
 /// Gives the report too.
 #[mcp_tool(read)]
 async fn summary(cx: &Context) -> Result<Output> {
+    cx.call("report", json!({})).await
+}
+
+/// Gives the report at a price of its own.
+#[mcp_tool(read, price = "$0.02")]
+async fn order(cx: &Context) -> Result<Output> {
     cx.call("report", json!({})).await
 }

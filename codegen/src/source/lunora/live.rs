@@ -25,7 +25,7 @@ pub(in crate::source) fn probe(loader: &Loader, url: &Url) -> Result<Probed, Pul
     let refusal = match answer.document.value["error"]["code"].as_str() {
         Some("ADMIN_FORBIDDEN") => {
             "Lunora lists its functions only for the admin token, and the token is missing or \
-             wrong; set MCPGEN_PULL_TOKEN to it, or LUNORA_ADMIN_TOKEN beside LUNORA_URL"
+             wrong; set MCPGEN_PULL_TOKEN to it (LUNORA_ADMIN_TOKEN, if LUNORA_URL is the source)"
         }
         Some("ADMIN_TOKEN_NOT_CONFIGURED") => {
             "this Lunora deployment has no admin token, so it lists nothing; give it one"

@@ -73,12 +73,7 @@ impl Extension {
     pub(super) fn applied_to(self, mut operation: Operation) -> Operation {
         operation.title = self.title.unwrap_or(operation.title);
         operation.description = self.description.unwrap_or(operation.description);
-        if let Some(effect) = self.effect.filter(|effect| *effect != operation.effect) {
-            // A GET that writes is no longer safe to repeat, and a POST that reads is.
-            operation.idempotent &= operation.effect != Effect::Read;
-            operation.idempotent |= effect == Effect::Read;
-            operation.effect = effect;
-        }
+        operation.set_effect(self.effect.unwrap_or(operation.effect));
         operation
     }
 }

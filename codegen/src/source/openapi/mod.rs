@@ -74,6 +74,7 @@ pub(super) fn lower(documents: &Documents<'_>, naming: &Naming) -> Result<Catalo
         security: lowering.security.default,
         tags: tag_descriptions(documents, &operations),
         operations,
+        excluded: BTreeMap::new(),
         definitions: lowering.schemas.finish(),
     })
 }

@@ -90,8 +90,8 @@ impl Security {
             Place::At(location) => Some(place(location, &parameter.name)),
             Place::Body | Place::Form => None,
         };
+        let is_secured = stated.is_some_and(|all| all.iter().any(|one| !one.is_empty()));
         let Some(scheme) = key.as_ref().and_then(|key| self.keys.get(key)) else {
-            let is_secured = stated.is_some_and(|all| all.iter().any(|one| !one.is_empty()));
             let is_credential = key == Some(place(Location::Header, "authorization"))
                 || (is_secured && repeats_the_token(parameter));
             if is_credential && !is_secured {
@@ -102,6 +102,14 @@ impl Security {
             return is_credential;
         };
         let is_listed = stated.is_some_and(|all| all.iter().any(|one| one.contains_key(scheme)));
+        if !is_listed && is_secured {
+            let message = format!(
+                "`{}` is taken for the credential `{scheme}`, and is not an argument; \
+                 if it is one, remove that scheme with an overlay",
+                parameter.name
+            );
+            documents.warn(parameter.site, message);
+        }
         if !is_listed && parameter.site.is("required") {
             let mut all =
                 stated.filter(|all| !all.is_empty()).cloned().unwrap_or(vec![Requirement::new()]);

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::routes::Route;
 use crate::source::documents::Documents;
-use crate::source::fetch::without_userinfo;
+use crate::source::fetch::{without_secrets, without_userinfo};
 use crate::source::site::Site;
 
 const MAX_URL_BYTES: usize = 8192;
@@ -27,7 +27,7 @@ impl Servers {
     }
 
     pub(in crate::source) fn base_url(&self) -> Option<String> {
-        self.base.as_ref().map(written)
+        self.base.as_ref().map(with_query)
     }
 
     pub(in crate::source) fn endpoint(&self) -> Option<String> {
@@ -53,8 +53,12 @@ impl Servers {
     ) -> Option<String> {
         let mut lists =
             [&route.operation].into_iter().chain(&route.items).filter_map(|o| o.get("servers"));
-        let own = self.choose(documents, lists.find(|list| list.items().next().is_some())?)?;
-        Some(written(&own)).filter(|own| Some(own) != self.base_url().as_ref())
+        let list = lists.find(|list| list.items().next().is_some())?;
+        let Some(own) = self.choose(documents, list) else {
+            documents.warn(list, "until then, its calls go to the description's main server");
+            return None;
+        };
+        Some(with_query(&own)).filter(|own| Some(own) != self.base_url().as_ref())
     }
 
     /// Makes a URL in the description absolute, and free of a user and a password.
@@ -72,12 +76,24 @@ impl Servers {
     fn choose(&self, documents: &Documents<'_>, list: Site<'_>) -> Option<Url> {
         let texts =
             list.items().filter_map(substituted).inspect(|url| documents.spend(8 * url.len()));
-        let urls: Vec<Url> = texts.filter_map(|text| self.absolute(&text)).collect();
+        // An empty address would inherit the query of the description's own.
+        let absolute = |text: String| self.absolute(if text.is_empty() { "?" } else { &text });
+        let urls: Vec<Url> = texts.filter_map(absolute).collect();
         let is_home =
             |url: &&Url| self.fetched.as_ref().is_some_and(|home| home.origin() == url.origin());
         let chosen = urls.iter().find(is_home).or(urls.first()).cloned();
-        if chosen.is_none() {
-            documents.warn(list, "no server here has a complete address; give one with --base-url");
+        let public = |url: &Url| without_secrets(url).parse::<Url>().ok();
+        let pairs = |url: &Url| url.query_pairs().count();
+        match &chosen {
+            None => documents
+                .warn(list, "no server here has a complete address; give one with --base-url"),
+            Some(url) if public(url).is_some_and(|kept| pairs(&kept) < pairs(url)) => {
+                documents.warn(
+                    list,
+                    "the server's query may hold a key, and is left out; give it with --base-url",
+                );
+            }
+            Some(_) => {}
         }
         chosen
     }
@@ -142,6 +158,14 @@ fn substituted(server: Site<'_>) -> Option<String> {
 /// Without a query, which may hold a key, and without the slash that every path starts with.
 pub(in crate::source) fn written(url: &Url) -> String {
     endpoint(url).trim_end_matches('/').to_owned()
+}
+
+/// As [`written`], with such parts of its query as `api-version`.
+fn with_query(url: &Url) -> String {
+    match without_secrets(url).split_once('?') {
+        Some((_, query)) => format!("{}?{query}", written(url)),
+        None => written(url),
+    }
 }
 
 /// For a URL that is called as it stands, where a final slash counts.

@@ -132,3 +132,15 @@ fn names_are_distinct_fit_and_ignore_order() {
         assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), routes.len());
     }
 }
+
+#[test]
+fn what_is_lost_of_a_server_or_taken_for_a_credential_is_said() {
+    check(
+        "openapi: 3.1.0\nservers: [{url: 'https://a.example/v1/?api-version=2&sig=x'}]\n\
+         security: [{bearer: []}]\n\
+         components: {securitySchemes: {bearer: {type: http}, old: {type: apiKey, in: query, name: key}}}\n\
+         paths: {/a: {get: {operationId: a, servers: [{url: 'https://{zone}'}], parameters: [{name: key, in: query}]}}}",
+        &[("/base_url", "https://a.example/v1?api-version=2")],
+        &["may hold a key", "taken for the credential `old`", "no server here", "main server"],
+    );
+}

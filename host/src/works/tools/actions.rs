@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::CLIENT_EVENTS;
+use crate::approvals;
 use crate::journal::{About, cut};
 use crate::state::{Db, Stop, Time, ids};
 use crate::works::artifacts::Artifact;
@@ -195,7 +196,7 @@ impl Request {
                 format!("`payload` is over the limit of {MAX_PAYLOAD_CHARS} characters, as JSON.");
             return Err(Error::new(ErrorCode::TooLarge, message));
         }
-        let payload = self.works.recorder.redactor.redact_whole(self.cx.server()?, payload);
+        let payload = self.works.recorder.redactor.redact_whole(&self.cx, payload);
         self.change(&work_id, move |db, work| {
             work.record(db, kind, payload)?;
             Ok(json!({"work_id": work.id, "recorded": kind}))
@@ -217,6 +218,7 @@ impl Request {
             let marked = |(file, proof): (&Artifact, Option<_>)| json!({"path": file.path, "sha256": file.sha256, "claimed": proof.is_none()});
             let artifacts: Value = files.iter().map(|file| (file, proof(file))).map(marked).collect();
 
+            approvals::expire_of_work(db, &work.id)?;
             work.change(db, Status::InProgress, "resumed")?;
             work.record(db, "evidence.recorded", json!({"claim": summary, "refs": refs, "artifacts": artifacts}))?;
             work.enter(db, Status::Completed, "work.completed", json!({"summary": summary}))?;
@@ -229,6 +231,7 @@ impl Request {
         let _turn = self.turn(&work).await?;
         self.change(&work, move |db, work| {
             questions::withdraw_all(db, work)?;
+            approvals::expire_of_work(db, &work.id)?;
             work.enter(
                 db,
                 Status::Failed,

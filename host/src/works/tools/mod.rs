@@ -61,7 +61,7 @@ where
     description.handle(move |cx, arguments| {
         let works = works.clone();
         async move {
-            let arguments = crate::journal::without_secrets(cx.server()?, arguments.into());
+            let arguments = crate::journal::without_secrets(&cx, arguments.into());
             let request = Request { about: works.recorder.about(&cx)?, works, cx };
             Output::json(&act(request, serde_json::from_value(arguments)?).await?)
         }

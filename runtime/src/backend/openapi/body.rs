@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::file::Files;
 use super::multipart::{self, Part};
+use super::names::Names;
 use super::style::{self, Escape, Writer};
 use crate::backend::json;
 use crate::backend::media::MediaType;
@@ -78,32 +79,30 @@ fn lines(media_type: &str, value: &Value) -> String {
 }
 
 fn form(body: &Body, value: &Value, files: &mut Files<'_>) -> Result<String> {
-    let mut form = String::new();
+    let (mut form, mut names) = (String::new(), Names::default());
     for (name, field, value) in fields(body, value)? {
         if let Some(writer) = styled(name, field, Escape::Component) {
-            style::append(&mut form, writer.pairs(value));
+            style::append(&mut form, names.spell("body", &writer, value)?);
             continue;
         }
-        let pairs = unstyled(name, field, value, files)?.into_iter().map(|part| {
-            (
-                utf8_percent_encode(name, COMPONENT).to_string(),
-                percent_encode(&part.bytes, COMPONENT).to_string(),
-            )
-        });
-        style::append(&mut form, pairs);
+        let key = utf8_percent_encode(name, COMPONENT).to_string();
+        names.take("body", [key.as_str()])?;
+        let pair = |part: Part| (key.clone(), percent_encode(&part.bytes, COMPONENT).to_string());
+        style::append(&mut form, unstyled(name, field, value, files)?.into_iter().map(pair));
     }
     Ok(form)
 }
 
 fn parts(body: &Body, value: &Value, files: &mut Files<'_>) -> Result<Vec<Part>> {
-    let mut parts = Vec::new();
+    let (mut parts, mut names) = (Vec::new(), Names::default());
     for (name, field, value) in fields(body, value)? {
         let Some(writer) = styled(name, field, Escape::Nothing) else {
+            names.take("body", [name])?;
             parts.extend(unstyled(name, field, value, files)?);
             continue;
         };
         let media_type = field.and_then(|field| field.media_type.as_ref());
-        parts.extend(writer.pairs(value).into_iter().map(|(name, text)| Part {
+        parts.extend(names.spell("body", &writer, value)?.into_iter().map(|(name, text)| Part {
             name,
             filename: None,
             media_type: media_type.cloned(),

@@ -7,6 +7,7 @@ mod file;
 #[cfg(any(test, fuzzing))]
 pub(super) mod laws;
 mod multipart;
+mod names;
 mod output;
 mod stream;
 mod style;
@@ -21,6 +22,7 @@ use url::Url;
 
 use self::file::Files;
 pub(super) use self::file::{UploadFolder, decode_base64};
+use self::names::Names;
 pub(super) use self::output::read;
 use self::style::{Escape, Writer};
 use super::exchange::Call;
@@ -63,10 +65,11 @@ fn encode(
     if let Some(accept) = binding.accept.as_deref().and_then(|accept| accept.try_into().ok()) {
         request.headers.insert(ACCEPT, accept);
     }
+    let mut cookies = Names::default();
     for (parameter, value) in given(binding, arguments) {
         match parameter.location {
             Location::Header => add_header(parameter, value, &mut request)?,
-            Location::Cookie => add_cookies(parameter, value, &mut request)?,
+            Location::Cookie => add_cookies(parameter, value, &mut cookies, &mut request)?,
             Location::Path | Location::Query | Location::QueryString => {}
         }
     }
@@ -116,7 +119,12 @@ fn add_header(parameter: &Parameter, value: &Value, request: &mut Request) -> Re
     Ok(())
 }
 
-fn add_cookies(parameter: &Parameter, value: &Value, request: &mut Request) -> Result<()> {
+fn add_cookies(
+    parameter: &Parameter,
+    value: &Value,
+    names: &mut Names,
+    request: &mut Request,
+) -> Result<()> {
     let escape = if parameter.style == Style::Cookie { Escape::Nothing } else { Escape::Component };
     let refusal = || {
         Error::invalid_argument(
@@ -125,7 +133,7 @@ fn add_cookies(parameter: &Parameter, value: &Value, request: &mut Request) -> R
         )
     };
     let mut header = request.headers.get(COOKIE).map_or(Vec::new(), |old| old.as_bytes().to_vec());
-    for (name, text) in Writer::new(parameter, escape).pairs(value) {
+    for (name, text) in names.spell(parameter.argument(), &Writer::new(parameter, escape), value)? {
         if name.contains([';', '=']) || text.contains(';') {
             return Err(refusal());
         }

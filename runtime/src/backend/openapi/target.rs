@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::given;
+use super::names::Names;
 use super::style::{self, Escape, Writer};
 use crate::{Error, Result};
 
@@ -135,18 +136,20 @@ fn push_parameters(
     binding: &HttpBinding,
     arguments: &Map<String, Value>,
 ) -> Result<()> {
+    let mut names = Names::default();
     for (parameter, value) in given(binding, arguments) {
         let escape =
             if parameter.allow_reserved { Escape::ReservedInQuery } else { Escape::Component };
         let writer = Writer::new(parameter, escape);
         match (parameter.location, value) {
             (Location::Query, _) => {
-                check_spread(parameter, value, binding, arguments)?;
-                style::append(query, writer.pairs(value));
+                style::append(query, names.spell(parameter.argument(), &writer, value)?);
             }
             (Location::QueryString, Value::Object(members)) if parameter.style != Style::Json => {
                 for (name, member) in members {
-                    style::append(query, Writer { name, ..writer }.field_pairs(member));
+                    let pairs = Writer { name, ..writer }.field_pairs(member);
+                    names.take(parameter.argument(), pairs.iter().map(|(name, _)| &**name))?;
+                    style::append(query, pairs);
                 }
             }
             (Location::QueryString, _) => {
@@ -156,31 +159,4 @@ fn push_parameters(
         }
     }
     Ok(())
-}
-
-/// An object that spreads into its keys must not give a second value to another parameter, which
-/// the operator may have pinned.
-fn check_spread(
-    parameter: &Parameter,
-    value: &Value,
-    binding: &HttpBinding,
-    arguments: &Map<String, Value>,
-) -> Result<()> {
-    let spreads = |parameter: &Parameter, value: &Value| {
-        value.is_object()
-            && parameter.explode
-            && !matches!(parameter.style, Style::DeepObject | Style::Json)
-    };
-    if !spreads(parameter, value) {
-        return Ok(());
-    }
-    let clash = given(binding, arguments).find(|(other, its_value)| {
-        other.location == Location::Query
-            && !spreads(other, its_value)
-            && value.get(&other.name).is_some()
-    });
-    clash.map_or(Ok(()), |(other, _)| {
-        let path = format!("{}.{}", parameter.argument(), other.name);
-        Err(Error::invalid_argument(path, format!("is already given as `{}`", other.argument())))
-    })
 }

@@ -276,3 +276,35 @@ fn a_path_stays_inside_the_upload_folder() {
     std::fs::File::create(&inside).unwrap().set_len(101 << 20).unwrap();
     assert_eq!(read("note").unwrap_err().code(), crate::ErrorCode::TooLarge);
 }
+
+#[test]
+fn no_argument_repeats_the_name_of_another() {
+    let at =
+        |place, name, style| json!({"name": name, "in": place, "style": style, "explode": true});
+    let query = |name, style| at("query", name, style);
+    let fields = json!({"meta": {"style": "deepObject", "explode": true}, "more": {"style": "form", "explode": true}});
+    let body = |format| json!({"body": {"media_type": "a/b", "format": format, "fields": fields}});
+    let own = json!({"tenant": "theirs"});
+    let mut cases = vec![
+        (json!([query("tenant", "form"), query("o", "form")]), json!({"tenant": "ours", "o": own})),
+        (json!([query("a", "form"), query("b", "form")]), json!({"a": own, "b": own})),
+        (
+            json!([query("f[tenant]", "form"), query("f", "deepObject")]),
+            json!({"f[tenant]": 1, "f": own}),
+        ),
+        (json!([query("f", "deepObject")]), json!({"f": {"a": own, "a][tenant": 1}})),
+        (
+            json!([at("cookie", "tenant", "form"), at("cookie", "o", "form")]),
+            json!({"tenant": 1, "o": own}),
+        ),
+    ];
+    cases.iter_mut().for_each(|(binding, _)| *binding = json!({"parameters": binding.take()}));
+    for format in ["form", "multipart"] {
+        cases.push((body(format), json!({"body": {"meta": own, "meta[tenant]": 1}})));
+        cases.push((body(format), json!({"body": {"tenant": 1, "more": own}})));
+    }
+    for (binding, arguments) in cases {
+        let refusal = try_encode(binding, arguments.clone(), None).err();
+        assert!(refusal.is_some_and(|it| it.message().contains("has already")), "{arguments}");
+    }
+}

@@ -211,3 +211,22 @@ fn a_next_page_that_would_skip_cut_items_is_not_called_next() {
         assert!(notes.get("next").is_none() && notes["skip_to"]["cursor"] == "c", "{notes}");
     }
 }
+
+#[test]
+fn pages_that_count_from_zero_are_not_skipped() {
+    let spring = json!({"content": [1, 2], "number": 0, "totalPages": 3, "last": false});
+    assert_eq!(next("page#", json!({}), spring), json!({"page": 1}));
+    let silent = json!({"items": [1, 2], "total": 6});
+    assert_eq!(next("page#", json!({"page": 0}), silent), json!({"page": 1}));
+}
+
+#[test]
+fn a_filter_called_after_is_no_cursor() {
+    let (filter, second) =
+        (json!({"after": "2024-01-01"}), json!({"after": "2024-01-01", "page": 2}));
+    let events = json!({"data": [{"id": "e1"}, {"id": "e2"}], "has_more": true});
+    assert_eq!(next("after page#", filter.clone(), events.clone()), second);
+    assert_eq!(linked("after page#", filter.clone(), "<?page=2>; rel=next")["next"], second);
+    let dated = json!({"after": {"type": "string", "format": "date"}});
+    assert_eq!(Exchange::default().result(&dated, &filter, &events)["_mcpgen"].get("next"), None);
+}

@@ -3,9 +3,11 @@
 mod job;
 mod seal;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use mcpgen_catalog::Effect;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -14,7 +16,8 @@ pub(super) use self::seal::{KeySource, Seal};
 use super::delivery::{self, Audience};
 use super::entry::Entry;
 use super::{Server, execution};
-use crate::poll::poll;
+use crate::context::Enclosing;
+use crate::poll::{Polled, Unfinished, poll};
 use crate::tool::{Arguments, Dynamic, Written};
 use crate::{Context, Error, Output, Result};
 
@@ -54,6 +57,16 @@ pub struct StatusTool {
     pub argument: String,
 }
 
+/// What an `operation_id` holds.
+#[derive(Serialize, Deserialize)]
+struct Ticket {
+    tool: String,
+    job: Job,
+    /// What the first call settled holds for every later look.
+    is_approved: bool,
+    is_paid: bool,
+}
+
 /// Whether a call to this tool is known to be able to end with an `operation_id`.
 pub(super) fn may_wait(entry: &Entry) -> bool {
     let is_declared =
@@ -77,7 +90,7 @@ pub(super) async fn follow(
 ) -> Output {
     let waited = match Job::announced(server, entry, &reply, arguments) {
         Ok(None) => return reply,
-        Ok(Some(job)) => wait(server, entry, &job, reply.as_json(), cx).await,
+        Ok(Some(job)) => wait(server, entry, job, Some(&reply), cx).await,
         Err(error) => Err(error),
     };
     waited.unwrap_or_else(|error| {
@@ -89,21 +102,44 @@ pub(super) async fn follow(
 async fn wait(
     server: &Server,
     entry: &Entry,
-    job: &Job,
-    first_reply: Option<&str>,
+    job: Job,
+    first_reply: Option<&Output>,
     cx: &Context,
 ) -> Result<Output> {
     let settings = entry.rule().wait.clone().unwrap_or_default();
     let deadline = execution::deadline(server, entry, cx);
     let until = (Instant::now() + settings.budget.unwrap_or(BUDGET)).min(deadline - MARGIN);
-    let look = || job.look(entry, &settings, deadline, cx);
-    if let Some(output) = poll(cx, until, settings.interval.unwrap_or(INTERVAL), look).await? {
-        return Ok(output);
-    }
-    let id = server.0.seal.close(&serde_json::to_vec(&(&entry.name, job))?, cx.caller())?;
-    let hint = format!("It is still running. Call {OPERATION_WAIT} with this operation_id.");
+    let mut first_pause = first_reply.and_then(|reply| reply.reply.as_ref()?.retry_after);
+    let look = || {
+        let (pause, look) = (first_pause.take(), job.look(entry, &settings, deadline, cx));
+        async move {
+            match pause {
+                Some(_) => Ok(Polled::Running { state: "accepted".into(), pause }),
+                None => look.await,
+            }
+        }
+    };
+    let Unfinished { pause, fault } =
+        match poll(cx, until, settings.interval.unwrap_or(INTERVAL), look).await? {
+            Ok(output) => return Ok(output),
+            Err(unfinished) => unfinished,
+        };
+
+    let settled = cx.enclosing.as_deref().map(|it| (it.is_approved, it.is_paid));
+    let (is_approved, is_paid) = settled.unwrap_or_default();
+    let ticket = Ticket { tool: entry.name.clone(), job, is_approved, is_paid };
+    let id = server.0.seal.close(&serde_json::to_vec(&ticket)?, cx.caller())?;
+    let state = match fault {
+        Some(fault) => format!("Its state could not be read ({}).", fault.code().as_str()),
+        None => "It is still running.".to_owned(),
+    };
+    let when = if pause.is_some() { ", after retry_after_ms" } else { "" };
+    let hint = format!("{state} Call {OPERATION_WAIT} with this operation_id{when}.");
     let mut answer = json!({ "status": "running", "operation_id": id, "hint": hint });
-    if let Some(reply) = first_reply.and_then(|reply| reply.parse::<Value>().ok()) {
+    if let Some(pause) = pause {
+        answer["retry_after_ms"] = u64::try_from(pause.as_millis()).unwrap_or(u64::MAX).into();
+    }
+    if let Some(reply) = first_reply.and_then(|reply| reply.as_json()?.parse::<Value>().ok()) {
         answer["reply"] = reply;
     }
     Ok(Output { is_interim: true, ..Output::json(&answer)? })
@@ -122,18 +158,20 @@ async fn resume(cx: Context, arguments: Arguments) -> Result<Output> {
     let server = cx.server()?;
     let id = arguments.get("operation_id").and_then(Value::as_str).unwrap_or_default();
     let opened = server.0.seal.open(id, cx.caller());
-    let (tool, job): (String, Job) = opened
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-        .ok_or_else(|| {
-        let message = "it was changed, is another caller's, or is from a server with another key";
-        Error::invalid_argument("operation_id", message)
-    })?;
+    let Ticket { tool, job, is_approved, is_paid } =
+        opened.and_then(|bytes| serde_json::from_slice(&bytes).ok()).ok_or_else(|| {
+            let message =
+                "it was changed, is another caller's, or is from a server with another key";
+            Error::invalid_argument("operation_id", message)
+        })?;
     let entry = server.registry().get(&tool).cloned();
     let entry = entry.ok_or_else(|| server.unknown(&tool, cx.caller()))?;
     if let Some(refusal) = server.refusal(&entry, cx.caller()) {
         return Err(refusal.explain(&tool));
     }
-    match wait(server, &entry, &job, None, &cx).await {
+    // The looks are part of the call that started the job, and need no work of their own.
+    let enclosing = Some(Arc::new(Enclosing { is_approved, is_paid, ..Enclosing::default() }));
+    match wait(server, &entry, job, None, &Context { enclosing, ..cx.clone() }).await {
         Ok(output) => {
             delivery::deliver(server, &entry, output, &Arguments::new(), None, Audience::MODEL)
         }
