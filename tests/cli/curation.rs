@@ -136,11 +136,14 @@ fn settings_that_cannot_work_stop_start_up() {
 fn the_effect_that_a_tool_is_given_decides_whether_it_is_retried() {
     let backend = Backend::start(|_| Reply::new(502, "text/plain", ""));
     let settings = "backend.retries = 1\n\
-                    tools.list_tickets.effect = 'write'\ntools.search_tickets.effect = 'read'";
+                    tools.get_export.effect = 'write'\ntools.search_tickets.effect = 'read'";
     let desk = Deployment::new("desk.yaml", &backend, settings);
     let mut client = desk.serve(&["--allow-writes"]);
-    for (tool, retryable, sent) in [("list_tickets", false, 1), ("search_tickets", true, 2)] {
-        let error = error_of(&client.call(tool, json!({"tenant": "a"})));
+    for (tool, arguments, retryable, sent) in [
+        ("get_export", json!({"tenant": "a", "id": 1}), false, 1),
+        ("search_tickets", json!({"tenant": "a"}), true, 2),
+    ] {
+        let error = error_of(&client.call(tool, arguments));
         assert_eq!((&error["retryable"], backend.take().len()), (&json!(retryable), sent));
     }
 }

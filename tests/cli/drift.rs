@@ -174,5 +174,5 @@ fn an_example_is_for_review_and_a_fields_encoding_breaks() {
         Catalog::from_lock(&json!({"mcpgen_lock": 1, "operations": [operation]}).to_string())
             .unwrap()
     };
-    assert!(styled("form").changes_to(&styled("pipeDelimited"))[0].breaking);
+    assert!(styled("form").changes_to(&styled("pipe_delimited"))[0].breaking);
 }

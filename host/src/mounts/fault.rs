@@ -87,7 +87,7 @@ fn of_transport(error: &DynamicTransportError) -> (ErrorCode, String) {
 
 fn status(error: &HttpError) -> Option<u16> {
     match error {
-        HttpError::Client(cause) => Some(cause.status()?.as_u16()),
+        HttpError::HttpStatus(cause) => Some(cause.status),
         HttpError::UnexpectedServerResponse(words) => {
             words.strip_prefix("HTTP ")?.get(..3)?.parse().ok()
         }

@@ -85,7 +85,7 @@ paths:
         ("/operations/1/call/http/method", "COPY"),
         ("/operations/1/deprecated", "null"),
     ];
-    check(description, &expected, &["`fetch` is not a method"]);
+    check(description, &expected, &["may hold a key", "`fetch` is not a method"]);
 }
 
 #[test]

@@ -116,7 +116,9 @@ fn malformed(protocol: &str, body: &str, call: Call<'_>) -> Error {
     let message =
         format!("The backend's reply is not one that {protocol} gives. Check the base URL.{doubt}");
     let body = shorten(&call.secrets.redact_text(body.trim()), QUOTE_BYTES);
-    Error::new(ErrorCode::BackendError, message).with_details(serde_json::json!({ "body": body }))
+    let error = Error::new(ErrorCode::BackendError, message);
+    let error = error.with_details(serde_json::json!({ "body": body }));
+    if call.is_idempotent() { error } else { error.in_doubt() }
 }
 
 /// A failure that the function, or its validator, reported.

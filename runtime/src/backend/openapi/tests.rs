@@ -159,14 +159,6 @@ fn templates_join_the_base_url() {
 }
 
 #[test]
-fn a_spread_object_cannot_override_another_parameter() {
-    let parameter = |name| json!({"name": name, "in": "query", "style": "form", "explode": true});
-    let binding = json!({"parameters": [parameter("owner"), parameter("filter")]});
-    let refused = try_encode(binding, json!({"owner": "acme", "filter": {"owner": "other"}}), None);
-    assert!(refused.err().unwrap().message().contains("`filter.owner`"));
-}
-
-#[test]
 fn a_long_key_over_a_long_array_is_refused() {
     let value = json!({"k".repeat(100_000): vec![0; 100_000]});
     assert!(spell("query", "deep_object", value.clone()).contains("over 16 MiB"));
@@ -282,17 +274,17 @@ fn no_argument_repeats_the_name_of_another() {
     let at =
         |place, name, style| json!({"name": name, "in": place, "style": style, "explode": true});
     let query = |name, style| at("query", name, style);
-    let fields = json!({"meta": {"style": "deepObject", "explode": true}, "more": {"style": "form", "explode": true}});
+    let fields = json!({"meta": {"style": "deep_object", "explode": true}, "more": {"style": "form", "explode": true}});
     let body = |format| json!({"body": {"media_type": "a/b", "format": format, "fields": fields}});
     let own = json!({"tenant": "theirs"});
     let mut cases = vec![
         (json!([query("tenant", "form"), query("o", "form")]), json!({"tenant": "ours", "o": own})),
         (json!([query("a", "form"), query("b", "form")]), json!({"a": own, "b": own})),
         (
-            json!([query("f[tenant]", "form"), query("f", "deepObject")]),
+            json!([query("f[tenant]", "form"), query("f", "deep_object")]),
             json!({"f[tenant]": 1, "f": own}),
         ),
-        (json!([query("f", "deepObject")]), json!({"f": {"a": own, "a][tenant": 1}})),
+        (json!([query("f", "deep_object")]), json!({"f": {"a": own, "a][tenant": 1}})),
         (
             json!([at("cookie", "tenant", "form"), at("cookie", "o", "form")]),
             json!({"tenant": 1, "o": own}),
