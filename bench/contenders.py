@@ -19,8 +19,8 @@ CRATES_TARGET = WORK / "cold"
 FASTMCP = "import json, sys, fastmcp; fastmcp.FastMCP.from_openapi(json.load(open(sys.argv[1]))).run(show_banner=False)"
 
 
-def cargo_build(crate: Path, *flags: str, target: Path = TARGET) -> None:
-    run("cargo", "build", "--release", "--target-dir", target, *flags, cwd=crate)
+def cargo_build(crate: Path, *flags: str, target: Path = TARGET, profile: str = "release") -> None:
+    run("cargo", "build", "--profile", profile, "--target-dir", target, *flags, cwd=crate)
 
 
 @functools.cache
@@ -42,8 +42,8 @@ def pull(api: Api, crate: Path) -> Path:
 
 @functools.cache
 def binary(api: Api) -> Path:
-    cargo_build(pull(api, WORK / "crates" / api.name), target=CRATES_TARGET)
-    return CRATES_TARGET / "release" / api.name
+    cargo_build(pull(api, WORK / "crates" / api.name), target=CRATES_TARGET, profile="dist")
+    return CRATES_TARGET / "dist" / api.name
 
 
 def generate(api: Api, folder: Path) -> None:
