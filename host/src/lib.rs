@@ -39,6 +39,7 @@ mod oversight;
 mod payments;
 mod program;
 mod settings;
+mod signals;
 mod state;
 mod state_folder;
 mod telemetry;

@@ -18,8 +18,6 @@ pub use self::check::{CheckArgs, Client};
 pub use self::diff::DiffFlags;
 pub use self::list::ListArgs;
 pub use self::records::{RecordFlags, Records};
-#[cfg(feature = "mounts")]
-pub(crate) use self::serve::interrupted;
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
 use crate::mounts::Loader;

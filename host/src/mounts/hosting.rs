@@ -7,9 +7,9 @@ use mcpgen_runtime::{Server, ServerBuilder, SetupError};
 
 use super::link::Link;
 use super::{Loader, MountState, Mounts, Shared, plan, source, status};
-use crate::commands::interrupted;
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
+use crate::signals::interrupted;
 
 type Outcome = Result<(), Failure>;
 

@@ -12,10 +12,10 @@ use super::connection::Connection;
 use super::endpoint::Endpoint;
 use super::plan::{Plan, Tools};
 use super::tools;
-use crate::commands::interrupted;
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
 use crate::settings::backend::Overrides;
+use crate::signals::interrupted;
 
 /// What logs, errors and `status` call it.
 const NAME: &str = "source";
