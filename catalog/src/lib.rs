@@ -34,9 +34,10 @@ pub use crate::schema::Schema;
 pub use crate::security::{KeyLocation, Requirement, SecurityScheme};
 pub use crate::selector::{Selector, Subject};
 
-/// Everything that one backend offers.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Catalog {
+/// Everything that one backend offers. `S` is another type only while a lock is being read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(bound(deserialize = "S: Deserialize<'de>"))]
+pub struct Catalog<S = Schema> {
     /// The backend's name for itself.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub title: String,
@@ -57,13 +58,47 @@ pub struct Catalog {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, String>,
     /// Sorted by name, so that the lock diffs cleanly.
-    pub operations: Vec<Operation>,
+    pub operations: Vec<Operation<S>>,
     /// The names of operations that are excluded by name, by address, so that no other takes one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub excluded: BTreeMap<String, String>,
     /// The schemas that `{"$ref": "#/definitions/NAME"}` refers to. Names need no escaping.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub definitions: BTreeMap<String, Schema>,
+    pub definitions: BTreeMap<String, S>,
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self {
+            title: String::new(),
+            description: String::new(),
+            base_url: None,
+            security_schemes: BTreeMap::new(),
+            security: None,
+            tags: BTreeMap::new(),
+            operations: Vec::new(),
+            excluded: BTreeMap::new(),
+            definitions: BTreeMap::new(),
+        }
+    }
+}
+
+impl<S> Catalog<S> {
+    fn map_schemas(self, keep: impl Fn(S) -> Schema) -> Catalog {
+        let operations = self.operations.into_iter().map(|each| each.map_schemas(&keep));
+        let definitions = self.definitions.into_iter().map(|(name, schema)| (name, keep(schema)));
+        Catalog {
+            title: self.title,
+            description: self.description,
+            base_url: self.base_url,
+            security_schemes: self.security_schemes,
+            security: self.security,
+            tags: self.tags,
+            operations: operations.collect(),
+            excluded: self.excluded,
+            definitions: definitions.collect(),
+        }
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -1,11 +1,12 @@
 //! The catalog as a file.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Catalog;
+use crate::{Catalog, Schema};
 
 /// The lock's name in a generated crate.
 pub const LOCK_FILE: &str = "mcpgen.lock.json";
@@ -40,17 +41,12 @@ struct Versioned<'a> {
 impl Catalog {
     /// Reads a lock.
     pub fn from_lock(text: &str) -> Result<Self, LockError> {
-        let text = text.trim_start_matches('\u{feff}');
-        // The version is read first, since a newer lock need not parse at all. Where the file
-        // starts as we write it, that takes no second pass over megabytes.
-        let version = match leading_version(text) {
-            Some(version) => version,
-            None => serde_json::from_str::<Header>(text).map_err(LockError::Malformed)?.mcpgen_lock,
-        };
-        if version > FORMAT_VERSION {
-            return Err(LockError::TooNew(version));
-        }
-        serde_json::from_str(text).map_err(LockError::Malformed)
+        read(text)
+    }
+
+    /// Reads a lock that is part of the program. Its schemas, which are most of it, are not copied.
+    pub fn from_static_lock(text: &'static str) -> Result<Self, LockError> {
+        Ok(read(text)?.map_schemas(|schema| Schema(Cow::Borrowed(schema))))
     }
 
     /// Writes the lock. The same catalog always gives the same bytes.
@@ -60,6 +56,20 @@ impl Catalog {
         write_spread(&mut text, &lock, 0);
         Ok(text + "\n")
     }
+}
+
+fn read<'a, S: Deserialize<'a>>(text: &'a str) -> Result<Catalog<S>, LockError> {
+    let text = text.trim_start_matches('\u{feff}');
+    // The version is read first, since a newer lock need not parse at all. Where the file
+    // starts as we write it, that takes no second pass over megabytes.
+    let version = match leading_version(text) {
+        Some(version) => version,
+        None => serde_json::from_str::<Header>(text).map_err(LockError::Malformed)?.mcpgen_lock,
+    };
+    if version > FORMAT_VERSION {
+        return Err(LockError::TooNew(version));
+    }
+    serde_json::from_str(text).map_err(LockError::Malformed)
 }
 
 fn leading_version(text: &str) -> Option<u32> {
@@ -150,7 +160,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{Binding, Effect, HttpBinding, Operation, Schema};
+    use crate::{Binding, Effect, HttpBinding, Operation};
 
     fn catalog() -> Catalog {
         let long = json!({"type": "string", "description": "a \"long\"\n".repeat(30), "enum": []});
@@ -175,6 +185,14 @@ mod tests {
         let read = Catalog::from_lock(&lock).unwrap();
         assert_eq!(read, catalog());
         assert_eq!(read.to_lock().unwrap(), lock);
+    }
+
+    #[test]
+    fn a_static_lock_lends_its_schemas() {
+        let lock: &str = catalog().to_lock().unwrap().leak();
+        let read = Catalog::from_static_lock(lock).unwrap();
+        assert_eq!(read, catalog());
+        assert!(lock.as_bytes().as_ptr_range().contains(&read.operations[0].input.text().as_ptr()));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use crate::{FunctionBinding, HttpBinding, McpBinding, Parameter, RpcBinding, Sch
 
 /// One function of the backend, which becomes one tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Operation {
+pub struct Operation<S = Schema> {
     /// The tool's name: `[a-z0-9_]`, at most 64 characters, unique in the catalog.
     pub name: String,
     /// A one-line summary.
@@ -28,10 +28,27 @@ pub struct Operation {
     #[serde(rename = "call")]
     pub binding: Binding,
     /// The arguments: an object schema with `properties`, never a reference.
-    pub input: Schema,
+    pub input: S,
     /// A successful JSON reply, where the backend describes one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub result: Option<Schema>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<S>,
+}
+
+impl<S> Operation<S> {
+    pub(crate) fn map_schemas(self, keep: impl Fn(S) -> Schema) -> Operation {
+        Operation {
+            name: self.name,
+            title: self.title,
+            description: self.description,
+            tags: self.tags,
+            effect: self.effect,
+            idempotent: self.idempotent,
+            deprecated: self.deprecated,
+            binding: self.binding,
+            input: keep(self.input),
+            result: self.result.map(keep),
+        }
+    }
 }
 
 impl Operation {

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -23,12 +25,13 @@ const REFERENCE_PREFIX: &str = "#/definitions/";
 /// - Every `pattern` compiles, and at most one short example stands in `examples`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Schema(Box<RawValue>);
+pub struct Schema(pub(crate) Cow<'static, RawValue>);
 
 impl Schema {
     /// Stores a schema.
     pub fn new(schema: &Value) -> Self {
-        Self(serde_json::value::to_raw_value(schema).expect("a JSON value always serializes"))
+        let text = serde_json::value::to_raw_value(schema).expect("a JSON value always serializes");
+        Self(Cow::Owned(text))
     }
 
     /// Parses the schema. This fails only for one nested deeper than any source writes.

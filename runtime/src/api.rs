@@ -17,7 +17,7 @@ pub struct Api {
 impl Api {
     /// Joins a lock's text with the functions generated from it, given module by module.
     pub fn new(lock: &'static str, modules: impl IntoIterator<Item = Vec<Tool>>) -> Self {
-        let catalog = Catalog::from_lock(lock)
+        let catalog = Catalog::from_static_lock(lock)
             .map_err(|cause| SetupError::new(format!("{LOCK_FILE}: {cause}")));
         Self { catalog, is_locked: true, tools: modules.into_iter().flatten().collect() }
     }
