@@ -31,6 +31,7 @@ Samples = Iterator[tuple[str, str, float]]
 
 # A shared machine changes its speed from one second to the next, so contenders take short turns.
 TURNS, CALLS_PER_TURN = 20, 100
+STARTS = 7
 # Node keeps getting faster for about this many calls. The time bounds it for slower servers.
 WARM_UP_CALLS, WARM_UP_SECONDS = 10_000, 6
 CONNECTIONS, LOAD_SECONDS = 64, 3
@@ -47,7 +48,6 @@ def calls(launches: dict[str, Launch], api: Api, figure: str) -> Samples:
             servers[who] = running.enter_context(started(launch))
             if api is GITHUB:
                 servers[who].list_tools()
-                yield who, "start", servers[who].cpu_seconds() * 1e3
             warm_by = time.monotonic() + WARM_UP_SECONDS
             for _ in range(WARM_UP_CALLS):
                 call(who)
@@ -61,6 +61,13 @@ def calls(launches: dict[str, Launch], api: Api, figure: str) -> Samples:
             yield who, figure, (server.cpu_seconds() - before[who]) / TURNS / CALLS_PER_TURN * 1e6
             if api is GITHUB:
                 yield who, "memory", server.peak_mib()
+
+
+def starts(launches: dict[str, Launch]) -> Samples:
+    for who, launch in launches.items():
+        with started(launch) as server:
+            server.list_tools()
+            yield who, "start", server.cpu_seconds() * 1e3
 
 
 def load(who: str, launch: Launch, arguments: object = PETSTORE.arguments) -> Samples:
@@ -78,9 +85,8 @@ def serving() -> Samples:
 
     yield from calls({"floor": contenders.floor(), **field(PETSTORE)}, PETSTORE, "small")
     yield from calls(field(GITHUB), GITHUB, "large")
-    with started(compiled(GITHUB, "search")) as server:
-        server.list_tools()
-        yield "mcpgen in search mode", "start", server.cpu_seconds() * 1e3
+    for _ in range(STARTS):
+        yield from starts({"mcpgen in search mode": compiled(GITHUB, "search"), **field(GITHUB)})
     yield from calls({"19 tools": served(PETSTORE), "12,000 tools": served(CROWD)}, PETSTORE, "scale")
 
     yield from load("mcpgen", compiled(PETSTORE, port=free_port()))
