@@ -25,13 +25,14 @@ def copy_checkout(copy):
         run("git", *identity, *step, cwd=copy)
 
 
-def cargo_install(root, *source):
-    run("cargo", "install", "--debug", "--root", root, "--target-dir", product.SHARED_TARGET, *source, cwd=root.parent)
+def cargo_install(root, target, *source):
+    run("cargo", "install", "--debug", "--root", root, "--target-dir", target, *source, cwd=root.parent)
 
 
 def from_git(copy, root):
     try:
-        cargo_install(root, "--git", copy.as_uri(), "mcpgen")
+        # In a shared target folder, Cargo would reuse the libraries that it built from an earlier clone.
+        cargo_install(root, copy / "target", "--git", copy.as_uri(), "mcpgen")
     finally:
         # Cargo keeps a clone of its own, named after the folder.
         cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
@@ -48,7 +49,7 @@ def from_packages(copy, root):
     folders = {folder.name.rpartition("-")[0]: folder for folder in unpacked.iterdir()}
     program = folders.pop("mcpgen")
     patches = [f"--config=patch.crates-io.{name}.path='{folder}'" for name, folder in folders.items()]
-    cargo_install(root, "--path", program, *patches)
+    cargo_install(root, product.SHARED_TARGET, "--path", program, *patches)
     shutil.rmtree(unpacked)
 
 
