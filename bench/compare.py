@@ -125,7 +125,8 @@ def building() -> Samples:
 
     run("cargo", "fetch", cwd=crates[GITHUB])
     whole = cost_of(lambda: build(GITHUB))
-    run("cargo", "clean", "--release", "--target-dir", target, "--package", GITHUB.name, cwd=crates[GITHUB])
+    packages = [f"--package={name}" for name in (GITHUB.name, f"{GITHUB.name}-api")]
+    run("cargo", "clean", "--release", "--target-dir", target, *packages, cwd=crates[GITHUB])
     generated = cost_of(lambda: build(GITHUB)).cpu_seconds
     yield "github", "cold seconds", whole.seconds
     yield "generated code", "cold", generated

@@ -57,6 +57,9 @@ class Probe:
     def peak_mib(self) -> float:
         return sum(memory_mib(pid, "VmHWM") for pid in _family(self._process.pid))
 
+    def resident_mib(self) -> float:
+        return sum(memory_mib(pid, "VmRSS") for pid in _family(self._process.pid))
+
     def _request(self, method: str, params: Mapping[str, Any]) -> Any:
         self._last_id += 1
         message = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}

@@ -21,6 +21,7 @@ from urllib.parse import urlsplit
 import apis
 import contenders
 from probe import memory_mib
+from wire import frame, read_message
 
 from support.replica import listening, message
 from support.servers import free_port
@@ -29,17 +30,6 @@ CLIENTS = 200
 STALLS, RESETS, OUTAGES = 0.002, 0.01, 0.01
 RESTART_EVERY_SECONDS, DOWN_SECONDS = 20, 1
 MOST_GROWTH = 1.1
-
-
-async def read_message(reader: asyncio.StreamReader) -> bytes:
-    """The body of one HTTP request or response."""
-    head = (await reader.readuntil(b"\r\n\r\n")).lower()
-    return await reader.readexactly(int(head.partition(b"content-length:")[2].split(b"\r")[0] or 0))
-
-
-def frame(first_line: str, body: bytes) -> bytes:
-    head = f"{first_line}\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
-    return head.encode() + body
 
 
 class Backend:

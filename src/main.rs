@@ -1,25 +1,29 @@
 //! The `mcpgen` command.
 
+mod compare;
 mod diff;
-mod drop_in;
+mod drift;
+mod fresh;
 mod install;
 mod mcp;
-mod overlay;
 mod project;
 mod pull;
 mod source;
 mod summary;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use mcpgen_codegen::internal::{Origin, Pull};
+use mcpgen_config::Config;
 use mcpgen_host::internal::{
-    Action, ApprovalsArgs, CallArgs, CheckArgs, Failure, JournalArgs, ListArgs, RecordFlags,
-    Records, ServerFlags, Setting, StatusArgs, TokenArgs, create_token, exit_code, print, run,
-    with_examples,
+    Failure, LoginCommand, RecordsCommand, ServerCommand, ServerFlags, ServerSettings, TokenArgs,
+    print, run_program,
 };
-use mcpgen_runtime::{Api, Server, ServerBuilder};
+use mcpgen_runtime::internal::api_of;
+use mcpgen_runtime::{Server, ServerBuilder};
 
 use crate::pull::PullArgs;
 use crate::source::SourceFlags;
@@ -40,29 +44,28 @@ enum Command {
         /// The crate's folder
         #[arg(default_value = ".")]
         dir: PathBuf,
+        /// Write nothing, and exit with 1 if a generated file is stale, edited, missing or extra
+        #[arg(long)]
+        check: bool,
     },
     /// Say what changed between two locks, or between a lock and its source
     #[command(after_help = "Example:\n  mcpgen diff old.lock.json mcpgen.lock.json --breaking")]
     Diff(diff::DiffArgs),
     /// Print a description as overlays leave it, as JSON
     #[command(after_help = "Example:\n  mcpgen overlay openapi.yaml fixes.yaml > fixed.json")]
-    Overlay(overlay::OverlayArgs),
+    Overlay {
+        /// A description on disk
+        spec: PathBuf,
+        /// OpenAPI Overlay files, in the order to apply them
+        #[arg(value_name = "OVERLAY", required = true)]
+        overlays: Vec<PathBuf>,
+    },
     #[command(flatten)]
     Server(ServerCommand),
-    /// List, allow or deny the calls that wait for a person
-    Approvals {
-        #[command(flatten)]
-        approvals: ApprovalsArgs,
-        #[command(flatten)]
-        flags: RecordFlags,
-    },
-    /// Print, follow or prune the record of calls
-    Journal {
-        #[command(flatten)]
-        journal: Box<JournalArgs>,
-        #[command(flatten)]
-        flags: RecordFlags,
-    },
+    #[command(flatten)]
+    Login(LoginCommand),
+    #[command(flatten)]
+    Records(RecordsCommand),
     /// Create a bearer token for callers over HTTP
     Token {
         #[command(flatten)]
@@ -84,90 +87,125 @@ enum Command {
     },
 }
 
-#[derive(Subcommand)]
-enum ServerCommand {
-    /// Serve a description's tools over MCP, with no compile step
-    #[command(after_help = "Example:\n  mcpgen serve --url https://api.example.com --allow-writes")]
-    Serve(Served),
-    /// Print a description's tools
-    #[command(after_help = "Example:\n  mcpgen list --spec openapi.yaml")]
-    List {
-        #[command(flatten)]
-        list: ListArgs,
-        #[command(flatten)]
-        served: Served,
-    },
-    /// Call one tool and print its result
-    #[command(after_help = "Example:\n  mcpgen call --spec openapi.yaml get_pet '{\"id\": 7}'")]
-    Call {
-        #[command(flatten)]
-        call: CallArgs,
-        #[command(flatten)]
-        served: Served,
-    },
-    /// Say what each client would refuse or cut, and whether the backend answers
-    #[command(after_help = "Example:\n  mcpgen check --spec openapi.yaml --client cursor")]
-    Check {
-        #[command(flatten)]
-        check: CheckArgs,
-        #[command(flatten)]
-        served: Served,
-    },
-    /// Start the mounts, and say how each is doing
-    #[command(after_help = "Example:\n  mcpgen status --config gateway.toml --json")]
-    Status {
-        #[command(flatten)]
-        status: StatusArgs,
-        #[command(flatten)]
-        served: Served,
-    },
-}
+/// Unlike those of a generated binary, these examples name a source.
+const SERVER_EXAMPLES: [(&str, &str); 7] = [
+    ("serve", "--url https://api.example.com --allow-writes"),
+    ("list", "--spec openapi.yaml"),
+    ("call", r#"--spec openapi.yaml get_pet '{"id": 7}'"#),
+    ("check", "--spec openapi.yaml --client cursor"),
+    ("status", "--config gateway.toml --json"),
+    ("login", "--config gateway.toml --mount tracker"),
+    ("logout", "--spec openapi.yaml"),
+];
 
 #[derive(Args)]
-struct Served {
+struct ServedSource {
     #[command(flatten)]
     source: SourceFlags,
     #[command(flatten)]
     flags: ServerFlags,
 }
 
+#[derive(Args)]
+#[command(
+    next_help_heading = "Database (default: that of this folder's mcpgen.toml, or the user's)"
+)]
+struct DatabaseFlags {
+    /// The settings to use in place of mcpgen.toml
+    #[arg(long, env = "MCPGEN_CONFIG", value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+    /// sqlite://FILE or postgres://...
+    #[arg(long, env = "MCPGEN_STATE", value_name = "URL", hide_env_values = true, global = true)]
+    state: Option<String>,
+}
+
 fn main() -> ExitCode {
-    let matches = with_examples(Command::command()).get_matches();
-    exit_code(match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
+    run_program(command_line(), |command, matches| match command {
         Command::Pull(arguments) => pull::pull(&arguments),
-        Command::Generate { dir } => pull::generate(&dir),
-        Command::Token { token, config } => create_token(&token, config.as_deref()),
-        Command::Approvals { approvals, flags } => flags.run(Records::Approvals(approvals)),
-        Command::Journal { journal, flags } => flags.run(Records::Journal(journal)),
+        Command::Generate { dir, check } => pull::generate(&dir, check),
+        Command::Token { token, config } => token.run(config.as_deref()),
         Command::Diff(arguments) => diff::run(&arguments),
-        Command::Overlay(arguments) => overlay::run(arguments),
+        Command::Overlay { spec, overlays } => overlay(spec, overlays),
         Command::Install(arguments) => install::run(&arguments),
         Command::Completions { shell } => completions(shell),
-        Command::Server(ServerCommand::Check { check, served }) => {
-            serve(Action::Check(check), &served)
-        }
-        Command::Server(ServerCommand::Status { status, served }) => {
-            serve(Action::Status(status), &served)
-        }
-        Command::Server(ServerCommand::Serve(served)) => serve(Action::Serve, &served),
-        Command::Server(ServerCommand::List { list, served }) => serve(Action::List(list), &served),
-        Command::Server(ServerCommand::Call { call, served }) => serve(Action::Call(call), &served),
+        Command::Server(command) => serve(command, &added_flags(matches)?),
+        Command::Login(command) => login(&command, &added_flags(matches)?),
+        Command::Records(command) => records(command, added_flags(matches)?),
     })
 }
 
-fn serve(mut action: Action, Served { source, flags }: &Served) -> Result<(), Failure> {
-    let opened = source.open(flags.config.as_deref())?;
-    if let Action::Check(check) = &mut action {
+/// A generated binary has one set of flags for all its commands. Here each gets those that it needs.
+fn command_line() -> clap::Command {
+    Command::command().mut_subcommands(|command| {
+        let name = command.get_name().to_owned();
+        if RecordsCommand::has_subcommand(&name) {
+            return DatabaseFlags::augment_args(command);
+        }
+        let Some((_, example)) = SERVER_EXAMPLES.iter().find(|(known, _)| *known == name) else {
+            return command;
+        };
+        // Adding the flags clears the command's description, so it is set afterwards.
+        let about = match name.as_str() {
+            "serve" => "Serve a description's tools over MCP, with no compile step".into(),
+            "list" => "Print a description's tools".into(),
+            _ => command.get_about().cloned().unwrap_or_default(),
+        };
+        let example = format!("Example:\n  mcpgen {name} {example}");
+        ServedSource::augment_args(command).about(about).after_help(example)
+    })
+}
+
+/// The flags that [`command_line`] added to the command that was given.
+fn added_flags<F: FromArgMatches>(matches: &ArgMatches) -> Result<F, Failure> {
+    F::from_arg_matches(matches.subcommand().map_or(matches, |(_, given)| given))
+        .map_err(Failure::usage)
+}
+
+fn records(command: RecordsCommand, flags: DatabaseFlags) -> Result<(), Failure> {
+    let config = match &flags.config {
+        Some(path) => Config::load(path)?,
+        None => Config::in_folder(Path::new(""))?,
+    };
+    command.run(flags.state.as_deref(), &config)
+}
+
+fn serve(
+    mut command: ServerCommand,
+    ServedSource { source, flags }: &ServedSource,
+) -> Result<(), Failure> {
+    let opened = source.open(flags.config.as_deref(), flags.base_url.as_deref())?;
+    if let ServerCommand::Check(check) = &mut command {
         check.name.get_or_insert_with(|| opened.name());
     }
-    let api = opened.catalog.map(|catalog| Api::from_catalog(catalog, opened.is_locked));
+    let api = opened.catalog.map(|catalog| api_of(catalog, opened.is_locked));
     let server = api.into_iter().fold(Server::builder("mcpgen"), ServerBuilder::api);
-    let setting = Setting { flags, config: &opened.config, loader: Some(mcp::load) };
-    run(action, server, setting, opened.notices)
+    let settings = ServerSettings { flags, config: &opened.config, loader: Some(mcp::load) };
+    let reread = Arc::new(source.rereader(flags.config.clone()));
+    command.run(server, settings, reread, opened.notices)
+}
+
+fn login(
+    command: &LoginCommand,
+    ServedSource { source, flags }: &ServedSource,
+) -> Result<(), Failure> {
+    let (catalog, config, guess) = match command.mount() {
+        Some(_) => (None, source.config(flags.config.as_deref())?.0, None),
+        None => source.open_for_login(flags).map(|(it, guess)| (it.catalog, it.config, guess))?,
+    };
+    let api = catalog.map(|catalog| api_of(catalog, false));
+    let server = api.into_iter().fold(Server::builder("mcpgen"), ServerBuilder::api);
+    command.run(&server, ServerSettings { flags, config: &config, loader: Some(mcp::load) }, guess)
+}
+
+fn overlay(spec: PathBuf, overlays: Vec<PathBuf>) -> Result<(), Failure> {
+    let pull = Pull { overlays, ..Pull::new(Origin::File(spec)) };
+    let (description, warnings) = pull.overlaid().map_err(Failure::failed)?;
+    warnings.iter().for_each(summary::warn);
+    print(&format!("{description:#}"))
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Command::command(), "mcpgen", &mut script);
+    clap_complete::generate(shell, &mut command_line(), "mcpgen", &mut script);
     print(String::from_utf8_lossy(&script).trim_end())
 }

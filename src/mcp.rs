@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use mcpgen_catalog::Catalog;
 use mcpgen_catalog::names::snake_case;
-use mcpgen_codegen::source::{Origin, Pull, may_hold_secret};
+use mcpgen_codegen::internal::{Origin, Pull, may_hold_secret};
 use mcpgen_config::{Config, SourceKind, Text};
 use mcpgen_host::internal::Description;
-use mcpgen_runtime::internal::suggests_secret;
+use mcpgen_net::is_secret_setting;
 
 /// A program and its arguments, split as a shell would and with nothing expanded.
 #[derive(Clone)]
@@ -44,7 +44,7 @@ impl CommandLine {
 pub(crate) fn without_secrets(words: &[String]) -> Vec<String> {
     let hidden = |name: &str, value: &str| match snake_case(name).to_uppercase() {
         _ if value.starts_with("${") || value.starts_with('-') => None,
-        name if suggests_secret(&name.to_lowercase()) => Some(format!("${{{name}}}")),
+        name if is_secret_setting(&name) => Some(format!("${{{name}}}")),
         _ => may_hold_secret(value).then(|| "${SOURCE_URL}".to_owned()),
     };
     let saved = |(index, word): (usize, &String)| {
@@ -58,8 +58,8 @@ pub(crate) fn without_secrets(words: &[String]) -> Vec<String> {
     words.iter().enumerate().map(saved).collect()
 }
 
-/// Puts an MCP server that flags name in place of the file's source, where the host looks for it.
-pub(crate) fn settle(config: &mut Config, origin: Option<Origin>, kind: Option<SourceKind>) {
+/// Writes an MCP server that the flags name into `[source]`, since the host reads it from there.
+pub(crate) fn set_source(config: &mut Config, origin: Option<Origin>, kind: Option<SourceKind>) {
     let source = &mut config.source;
     match origin {
         Some(Origin::Command(words)) => {
@@ -78,10 +78,10 @@ pub(crate) fn settle(config: &mut Config, origin: Option<Origin>, kind: Option<S
 
 /// Reads a mounted description. The backend's own credential, in MCPGEN_TOKEN, is not for it.
 pub(crate) fn load(description: &Description) -> Result<(Catalog, usize), String> {
-    let Description { url, path, token, headers, ca_pem, identity_pem, allow_plain_http } =
-        description.clone();
+    let Description { url, path, token, headers, credentials, connection } = description.clone();
     let origin = url.map_or(Origin::File(path), Origin::Url);
-    let pull = Pull { token, headers, ca_pem, identity_pem, allow_plain_http, ..Pull::new(origin) };
+    let presenter = credentials.map(|it| it.presenter());
+    let pull = Pull { token, headers, presenter, connection, ..Pull::new(origin) };
     let pulled = pull.run().map_err(|cause| cause.to_string())?;
     Ok((pulled.catalog, pulled.warnings.len()))
 }

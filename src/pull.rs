@@ -1,21 +1,21 @@
 //! `pull` and `generate`.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::Args;
 use indicatif::ProgressBar;
-use mcpgen_catalog::{Catalog, LOCK_FILE};
-use mcpgen_codegen::Filter;
-use mcpgen_codegen::configured::read_lock;
-use mcpgen_codegen::source::{Origin, Pulled, may_hold_secret};
-use mcpgen_config::{CONFIG_FILE, Config};
-use mcpgen_host::internal::{Failure, FilterFlags, print, printable};
+use mcpgen_catalog::{Edition, LOCK_FILE};
+use mcpgen_codegen::internal::{
+    OperationFilter, Origin, may_hold_secret, public_address, read_lock,
+};
+use mcpgen_config::{CONFIG_FILE, Config, Text};
+use mcpgen_host::internal::{Failure, FilterFlags, print};
 
-use crate::project::{self, CrateName, Project, Scaffold};
+use crate::drift;
+use crate::fresh::{FreshPull, offer_upgrade, spinner};
+use crate::project::{self, CrateName, Libraries, Project, Scaffold};
 use crate::source::{SourceFlags, has_file};
 use crate::summary::Summary;
-use crate::{diff, mcp};
 
 #[derive(Args)]
 pub(crate) struct PullArgs {
@@ -25,15 +25,24 @@ pub(crate) struct PullArgs {
     /// The name of a new crate and its binary [default: from its folder, or the API's title]
     #[arg(long)]
     name: Option<CrateName>,
+    /// Where a new crate sends its calls [default: the description's server]
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
     /// Make a new crate use this checkout of mcpgen, and not a copy in vendor/
     #[arg(long, value_name = "CHECKOUT")]
     runtime_path: Option<PathBuf>,
+    /// Make a new crate use a pinned revision of this Git repository of mcpgen, and not a copy
+    #[arg(long, value_name = "URL", conflicts_with = "runtime_path")]
+    runtime_git: Option<String>,
     /// Make a new crate generate its code in build.rs, and not keep it in src/generated/
     #[arg(long)]
     build_script: bool,
     /// Write nothing, and exit with 1 if the backend differs from the lock
     #[arg(long)]
     check: bool,
+    /// Shape the types by the newest rules, which may change Rust signatures
+    #[arg(long)]
+    upgrade: bool,
     /// The settings to use in place of the crate's mcpgen.toml
     #[arg(long, env = "MCPGEN_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -46,38 +55,40 @@ pub(crate) struct PullArgs {
     source: SourceFlags,
 }
 
-/// A description as it is now, filtered.
-pub(crate) struct Fresh {
-    pub pulled: Pulled,
-    /// The lock whose names it keeps.
-    pub previous: Option<Catalog>,
-    source: project::Source,
-}
-
 pub(crate) fn pull(arguments: &PullArgs) -> Result<(), Failure> {
-    let checkout = arguments.runtime_path.as_deref().map(project::checkout).transpose()?;
+    let libraries = arguments.libraries()?;
+    let base_url = arguments.base_url()?;
     let progress = spinner();
-    let (project, Fresh { pulled, previous, source }) = arguments.read(&progress)?;
-    let changes = previous.map(|lock| lock.changes_to(&pulled.catalog));
+    let (mut project, fresh) = arguments.read(&progress)?;
     if arguments.check {
         progress.finish_and_clear();
-        let changes = changes.ok_or_else(|| Failure::failed(no_lock(project.folder())))?;
-        print(&diff::in_words(&changes, arguments.verbose))?;
-        return changes.is_empty().then_some(()).ok_or_else(|| {
-            Failure::failed(format!(
-                "the backend differs from {LOCK_FILE}; `mcpgen pull` updates it"
-            ))
-        });
+        offer_upgrade(&fresh.pulled);
+        let changes = fresh.drift().ok_or_else(|| Failure::failed(no_lock(&project.folder)))?;
+        print(&drift::in_words(&changes, arguments.verbose))?;
+        let differs = match arguments.upgrade {
+            true => format!(
+                "an upgraded pull differs from {LOCK_FILE}; `mcpgen pull --upgrade` updates it"
+            ),
+            false => format!("the backend differs from {LOCK_FILE}; `mcpgen pull` updates it"),
+        };
+        return if changes.is_empty() { Ok(()) } else { Err(Failure::failed(differs)) };
     }
 
     progress.set_message("Writing the crate");
-    let name = arguments.name.clone().unwrap_or_else(|| CrateName::of_folder(project.folder()));
-    let scaffold = Scaffold { name, checkout, build_script: arguments.build_script, source };
+    let FreshPull { pulled, previous, source, .. } = fresh;
+    // All that the lock gains and loses, also by a new address or filter.
+    let changes = previous.map(|lock| lock.changes_to(&pulled.catalog));
+    let libraries = libraries.or_shared(project.libraries_of_workspace());
+    let name = arguments.name.clone().unwrap_or_else(|| CrateName::of_folder(&project.folder));
+    let source = project::Source { base_url, ..source };
+    let scaffold = Scaffold { name, libraries, build_script: arguments.build_script, source };
     let written = project.write(&pulled.catalog, &scaffold, true)?;
     progress.finish_and_clear();
 
-    let only_for_new =
-        arguments.name.is_some() || arguments.build_script || scaffold.checkout.is_some();
+    let only_for_new = arguments.name.is_some()
+        || arguments.build_script
+        || arguments.runtime_path.is_some()
+        || arguments.runtime_git.is_some();
     if only_for_new && !written.is_new {
         eprintln!(
             "note: Cargo.toml is yours, so its name, paths and build script stay as they are"
@@ -91,63 +102,93 @@ pub(crate) fn pull(arguments: &PullArgs) -> Result<(), Failure> {
              if a later pull needs them, add them to `url` as ${{VARIABLE}}"
         );
     }
+    if written.is_new && arguments.base_url.as_deref().is_some_and(may_hold_secret) {
+        eprintln!(
+            "note: {CONFIG_FILE} has the base URL without the parts that may be secret; \
+             add them to `base_url` as ${{VARIABLE}}"
+        );
+    }
     if written.is_new && arguments.source.command.as_ref().is_some_and(|it| it.may_hold_secret()) {
         eprintln!("note: {CONFIG_FILE} has variables in place of the command's secrets; set them");
     }
-    arguments.note_unsaved_flags(project.folder());
+    arguments.note_unsaved_flags(&project.folder);
+    offer_upgrade(&pulled);
     let summary = Summary {
         catalog: &pulled.catalog,
         warnings: &pulled.warnings,
         changes: &changes.unwrap_or_default(),
         written: &written,
-        folder: project.folder(),
+        folder: &project.folder,
         verbose: arguments.verbose,
     };
     summary.print()
 }
 
 impl PullArgs {
-    /// A crate's settings shape the pull, and without a crate the pull names the folder.
-    fn read(&self, progress: &ProgressBar) -> Result<(Project, Fresh), Failure> {
+    fn libraries(&self) -> Result<Libraries, Failure> {
+        match (&self.runtime_path, &self.runtime_git) {
+            (Some(path), _) => Libraries::checkout(path),
+            (_, Some(url)) => Libraries::git(url),
+            (None, None) => Ok(Libraries::Copy),
+        }
+    }
+
+    /// Without the parts that may be secret, since `mcpgen.toml` is built into the binary.
+    fn base_url(&self) -> Result<Option<String>, Failure> {
+        let refusal = || Failure::usage("--base-url must start with http:// or https://");
+        self.base_url.as_deref().map(|url| public_address(url).ok_or_else(refusal)).transpose()
+    }
+
+    /// An existing crate's settings apply to the pull. With no folder given, the API's title names one.
+    fn read(&self, progress: &ProgressBar) -> Result<(Project, FreshPull), Failure> {
         let here = Path::new(".");
         let folder = (self.out.clone())
             .or_else(|| project::is_ours(here).then(|| here.to_owned()))
             .or_else(|| self.name.as_ref().map(|name| name.as_str().into()));
-        let project = folder.map(Project::open).transpose()?;
+        let open = if self.check { Project::open_to_read } else { Project::open };
+        let project = folder.map(open).transpose()?;
         let config = match (&self.config, &project) {
             (Some(path), _) => Config::load(path)?,
-            (None, Some(project)) => Config::in_folder(project.folder())?.unwrap_or_default(),
+            (None, Some(project)) => Config::in_folder(&project.folder)?,
             (None, None) => Config::default(),
         };
-        let lock = project.as_ref().map(|project| read_lock(project.folder()));
+        let lock = project.as_ref().map(|project| read_lock(&project.folder));
         let lock = lock.transpose().map_err(Failure::failed)?.flatten();
-        let fresh = Fresh::read(&self.source, &self.filter, &config, lock, progress)?;
+        let edition = self.upgrade.then_some(Edition::NEWEST);
+        let edition = edition.or_else(|| project.as_ref()?.edition_without_lock());
+        let Self { source, filter, base_url, .. } = self;
+        let base_url = base_url.as_deref();
+        let fresh = FreshPull::read(source, filter, &config, lock, edition, base_url, progress)?;
         if let Some(project) = project {
             return Ok((project, fresh));
         }
         let folder = PathBuf::from(CrateName::resembling(&fresh.pulled.catalog.title).as_str());
-        if project::is_ours(&folder) {
+        if project::is_ours(&folder) && !project::has_open_update(&folder) {
             let folder = folder.display();
             return Err(Failure::usage(format!("{folder} exists; to use it, add --out {folder}")));
         }
-        Ok((Project::open(folder)?, fresh))
+        Ok((open(folder)?, fresh))
     }
 
     /// `mcpgen.toml` is the user's, so a later pull without these flags would undo this one.
     fn note_unsaved_flags(&self, folder: &Path) {
-        let config = Config::in_folder(folder).ok().flatten().unwrap_or_default();
+        let config = Config::in_folder(folder).unwrap_or_default();
         let (saved, FilterFlags { include, exclude }) = (&config.source, &self.filter);
         let overlays: Vec<_> = saved.overlays.iter().flat_map(|file| config.path(file)).collect();
         let same_include = include.iter().all(|by| saved.include.contains(by))
             && saved.include.iter().all(|by| include.contains(by));
+        let same_overlays = self.source.overlays.iter().all(|it| has_file(&overlays, it));
+        let saved_base_url = config.backend.base_url.as_ref().map(Text::as_written);
+        if self.base_url().ok().flatten().is_some_and(|given| Some(&*given) != saved_base_url) {
+            eprintln!(
+                "note: {CONFIG_FILE} is yours, so --base-url changed nothing; \
+                 put it in `base_url` under [backend] there"
+            );
+        }
         for (flag, key, is_saved) in [
             ("--include", "include", include.is_empty() || same_include),
             ("--exclude", "exclude", exclude.iter().all(|by| saved.exclude.contains(by))),
-            (
-                "--overlay",
-                "overlays",
-                self.source.overlays.iter().all(|it| has_file(&overlays, it)),
-            ),
+            ("--overlay", "overlays", same_overlays),
         ] {
             if !is_saved {
                 eprintln!(
@@ -159,61 +200,42 @@ impl PullArgs {
     }
 }
 
-impl Fresh {
-    pub(crate) fn read(
-        flags: &SourceFlags,
-        filter: &FilterFlags,
-        config: &Config,
-        previous: Option<Catalog>,
-        progress: &ProgressBar,
-    ) -> Result<Self, Failure> {
-        let mut pull = flags.pull(config)?;
-        let progress = progress.clone();
-        pull.previous = previous;
-        pull.on_step =
-            Some(Box::new(move |step| progress.set_message(printable(step).into_owned())));
-        let mut pulled = pull.run().map_err(Failure::failed)?;
-
-        let (include, exclude) = filter.with(&config.source);
-        let filter = Filter { include, exclude, tools: &config.tools };
-        filter.apply(&mut pulled);
-        let source = project::Source {
-            origin: match pull.origin {
-                Origin::Url(_) => pulled.url.clone().map(Origin::Url),
-                Origin::Command(words) => Some(Origin::Command(mcp::without_secrets(&words))),
-                file => Some(file),
-            },
-            kind: pull.kind,
-            include: filter.include,
-            exclude: filter.exclude,
-            overlays: pull.overlays,
-            allow_remote_refs: pull.allow_remote_refs,
-        };
-        Ok(Self { pulled, previous: pull.previous, source })
+pub(crate) fn generate(folder: &Path, check: bool) -> Result<(), Failure> {
+    if !project::is_ours(folder) {
+        return Err(Failure::usage(no_lock(folder)));
     }
-}
-
-pub(crate) fn generate(folder: &Path) -> Result<(), Failure> {
+    let open = if check { Project::open_to_read } else { Project::open };
+    let mut project = open(folder.to_owned())?;
     let lock = read_lock(folder).map_err(Failure::failed)?;
     let mut catalog = lock.ok_or_else(|| Failure::usage(no_lock(folder)))?;
-    Filter::of(&Config::in_folder(folder)?.unwrap_or_default()).narrow(&mut catalog);
+    OperationFilter::of(&Config::in_folder(folder)?).narrow(&mut catalog);
     let name = CrateName::of_folder(folder);
-    let scaffold =
-        Scaffold { name, checkout: None, build_script: false, source: Default::default() };
-    let written = &Project::open(folder.to_owned())?.write(&catalog, &scaffold, false)?;
+    let scaffold = Scaffold {
+        name,
+        libraries: Libraries::Copy,
+        build_script: false,
+        source: Default::default(),
+    };
+    if check {
+        return report_stale(&project.stale_files(&catalog, &scaffold)?, folder);
+    }
+    let written = &project.write(&catalog, &scaffold, false)?;
     Summary { catalog: &catalog, warnings: &[], changes: &[], written, folder, verbose: false }
         .print()
 }
 
-fn no_lock(folder: &Path) -> String {
-    format!("{} has no {LOCK_FILE}; `mcpgen pull` writes one", folder.display())
+fn report_stale(files: &[String], folder: &Path) -> Result<(), Failure> {
+    if files.is_empty() {
+        return print(&format!("{} is up to date.", folder.display()));
+    }
+    print(&files.join("\n"))?;
+    Err(Failure::failed(format!(
+        "{} is not as mcpgen {} generates it from {LOCK_FILE}; `mcpgen generate` updates it",
+        folder.display(),
+        env!("CARGO_PKG_VERSION")
+    )))
 }
 
-/// It draws only on a terminal, and clears itself when dropped.
-pub(crate) fn spinner() -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(80));
-    }
-    spinner
+fn no_lock(folder: &Path) -> String {
+    format!("{} has no {LOCK_FILE}; `mcpgen pull` writes one", folder.display())
 }

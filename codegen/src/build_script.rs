@@ -1,15 +1,17 @@
 //! Generating from a build script.
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
-use mcpgen_catalog::{Catalog, LOCK_FILE};
+use mcpgen_catalog::{Catalog, Edition, LOCK_FILE};
 use mcpgen_config::{CONFIG_FILE, Config};
 
-use crate::configured::{self, TOKEN_VARIABLES, read_lock};
-use crate::source::Origin;
+use crate::configured::{TOKEN_VARIABLES, configured_origin, configured_pull, read_lock};
+use crate::emit;
+use crate::filter::OperationFilter;
+use crate::source::{Origin, Pulled};
 use crate::warning::Printable;
-use crate::{Filter, emit};
 
 /// Generates `mcpgen.rs` into `OUT_DIR`, and writes nowhere else.
 ///
@@ -28,9 +30,12 @@ use crate::{Filter, emit};
 pub struct Build {
     origin: Option<Origin>,
     folder: PathBuf,
+    edition: Option<u32>,
 }
 
 /// Why a build script failed. It prints as plain text when `main` returns it.
+#[derive(thiserror::Error)]
+#[error("{0}")]
 pub struct BuildError(String);
 
 impl Build {
@@ -58,8 +63,20 @@ impl Build {
         self
     }
 
+    /// The rules that shape the types, for a package with no lock to record them. The default is 1,
+    /// the rules of mcpgen 0.1, so that a newer mcpgen changes no signature. A lock of another
+    /// edition fails the build.
+    pub fn edition(mut self, edition: u32) -> Self {
+        self.edition = Some(edition);
+        self
+    }
+
     /// Generates the code, and tells Cargo what it depends on.
     pub fn run(self) -> Result<(), BuildError> {
+        self.generate().map_err(|cause| BuildError(cause.to_string()))
+    }
+
+    fn generate(self) -> Result<(), Box<dyn Error>> {
         let out = env::var_os("OUT_DIR").ok_or("OUT_DIR is not set; call this from build.rs")?;
         let catalog = self.catalog()?;
         let files = emit::generate_single_file(&catalog).files;
@@ -73,10 +90,10 @@ impl Build {
         Ok(())
     }
 
-    fn catalog(self) -> Result<Catalog, BuildError> {
+    fn catalog(self) -> Result<Catalog, Box<dyn Error>> {
         watch_file(&self.folder.join(CONFIG_FILE));
-        let config = Config::in_folder(&self.folder)?.unwrap_or_default();
-        let filter = Filter::of(&config);
+        let config = Config::in_folder(&self.folder)?;
+        let filter = OperationFilter::of(&config);
         let narrowed = |mut lock| {
             filter.narrow(&mut lock);
             lock
@@ -84,6 +101,7 @@ impl Build {
         let lock = read_lock(&self.folder)?;
         let lock_path = self.folder.join(LOCK_FILE);
         watch_file(&lock_path);
+        let edition = edition(self.edition, lock.as_ref())?;
         let no_lock = |reason: &dyn fmt::Display| {
             format!("{reason}, and there is no {}; `mcpgen pull` writes one", lock_path.display())
         };
@@ -94,7 +112,7 @@ impl Build {
         }
         let origin = match self.origin {
             Some(origin) => origin,
-            None => configured::origin(&config)?
+            None => configured_origin(&config)?
                 .ok_or("MCPGEN_PULL is set, and mcpgen.toml has no [source] to pull")?,
         };
         if offline && matches!(origin, Origin::Url(_)) {
@@ -102,14 +120,20 @@ impl Build {
         }
         TOKEN_VARIABLES.into_iter().for_each(watch_variable);
 
-        let mut pull = configured::pull(origin, &config)?;
+        let mut pull = configured_pull(origin, &config)?;
         pull.allow_remote_refs &= !offline;
-        pull.previous = lock;
+        (pull.previous, pull.edition) = (lock, Some(edition));
         match pull.run() {
             Ok(mut pulled) => {
                 filter.apply(&mut pulled);
+                if let Some(previous) = &pull.previous {
+                    emit::keep_meanings(previous, &mut pulled.catalog);
+                }
                 pulled.files.iter().for_each(|file| watch_file(file));
                 pulled.warnings.iter().for_each(warn);
+                if self.edition.is_none() {
+                    offer_upgrade(&pulled, pull.previous.is_some());
+                }
                 if pull.previous.is_some_and(|lock| lock != pulled.catalog) {
                     warn(format_args!(
                         "the backend differs from {LOCK_FILE}; `mcpgen pull` updates it"
@@ -124,6 +148,28 @@ impl Build {
             }
             Err(cause) => Err(cause.into()),
         }
+    }
+}
+
+fn edition(stated: Option<u32>, lock: Option<&Catalog>) -> Result<Edition, Box<dyn Error>> {
+    match (stated.map(Edition::try_from).transpose()?, lock.map(|lock| lock.edition)) {
+        (Some(stated), Some(locked)) if stated != locked => Err(format!(
+            "build.rs asks for edition {stated}, and {LOCK_FILE} has {locked}; \
+             remove `.edition({stated})`, and upgrade with `mcpgen pull --upgrade`"
+        )
+        .into()),
+        (stated, locked) => Ok(stated.or(locked).unwrap_or(Edition::FIRST)),
+    }
+}
+
+fn offer_upgrade(pulled: &Pulled, has_lock: bool) {
+    let step = if has_lock {
+        "`mcpgen pull --upgrade`".to_owned()
+    } else {
+        format!("`.edition({})` in build.rs", Edition::NEWEST)
+    };
+    for gain in pulled.gains() {
+        warn(format_args!("{step} changes Rust signatures so that {gain}"));
     }
 }
 
@@ -149,42 +195,53 @@ fn warn(message: impl fmt::Display) {
     println!("cargo::warning={}", Printable(&message.to_string()));
 }
 
-macro_rules! build_error_from {
-    ($($cause:ty),*) => {$(
-        #[doc(hidden)]
-        impl From<$cause> for BuildError {
-            fn from(cause: $cause) -> Self {
-                Self(cause.to_string())
-            }
-        }
-    )*};
-}
-
-build_error_from!(
-    &str,
-    String,
-    serde_json::Error,
-    mcpgen_config::ConfigError,
-    crate::source::PullError
-);
-
-impl fmt::Display for BuildError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 impl fmt::Debug for BuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for BuildError {}
-
 impl fmt::Debug for Build {
     /// A URL may hold a credential.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Build").field("folder", &self.folder).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_that_pulls_keeps_the_constructors_of_its_lock() {
+        let folder = tempfile::tempdir().unwrap();
+        let spec = folder.path().join("api.yaml");
+        let pull = |names: [&str; 2]| {
+            let [a, b] = names.map(|name| format!("{{name: {name}, in: query, required: true}}"));
+            let paths = format!("{{/a: {{get: {{parameters: [{a}, {b}]}}}}}}");
+            fs::write(&spec, format!("openapi: 3.1.0\npaths: {paths}")).unwrap();
+            Build::new().folder(folder.path()).spec(&spec).catalog().unwrap()
+        };
+        fs::write(folder.path().join(LOCK_FILE), pull(["x", "y"]).to_lock().unwrap()).unwrap();
+        let code = emit::generate_single_file(&pull(["y", "x"])).files.remove(0).1;
+        assert!(code.contains("fn new(x: Value, y: Value)"), "{code}");
+    }
+
+    #[test]
+    fn a_script_has_the_edition_of_its_lock_or_the_one_that_it_states_or_the_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let spec = folder.path().join("api.yaml");
+        fs::write(&spec, "openapi: 3.1.0\npaths: {/a: {get: {operationId: a}}}").unwrap();
+        let script = || Build::new().folder(folder.path()).spec(&spec);
+        let edition =
+            |build: Build| build.catalog().map(|it| it.edition).map_err(|it| it.to_string());
+        assert_eq!(edition(script()), Ok(Edition::FIRST));
+        assert_eq!(edition(script().edition(2)), Ok(Edition::SECOND));
+        assert!(edition(script().edition(99)).unwrap_err().contains("99 is not among them"));
+
+        let lock = script().edition(2).catalog().unwrap().to_lock().unwrap();
+        fs::write(folder.path().join(LOCK_FILE), lock).unwrap();
+        assert_eq!(edition(script()), Ok(Edition::SECOND));
+        assert!(edition(script().edition(1)).unwrap_err().contains("asks for edition 1"));
     }
 }

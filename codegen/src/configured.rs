@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpgen_catalog::{Catalog, LOCK_FILE};
+use mcpgen_catalog::{Catalog, KeyLocation, LOCK_FILE};
 use mcpgen_config::{Auth, Config, ConfigError, Text, decode_text};
+use mcpgen_net::{ConnectionSettings, Placement, PlacementSettings};
 
 use crate::source::{Origin, Pull};
 
@@ -14,7 +14,7 @@ use crate::source::{Origin, Pull};
 pub const TOKEN_VARIABLES: [&str; 2] = ["MCPGEN_PULL_TOKEN", "MCPGEN_TOKEN"];
 
 /// What `[source]` names, if anything.
-pub fn origin(config: &Config) -> Result<Option<Origin>, ConfigError> {
+pub fn configured_origin(config: &Config) -> Result<Option<Origin>, ConfigError> {
     match (&config.source.url, &config.source.spec) {
         (Some(_), Some(spec)) => {
             Err(config.error_at(spec, "give either `url` or `spec`, not both"))
@@ -29,7 +29,7 @@ pub fn origin(config: &Config) -> Result<Option<Origin>, ConfigError> {
 }
 
 /// A pull from this origin, with the credentials and settings that the user gave.
-pub fn pull(origin: Origin, config: &Config) -> Result<Pull, ConfigError> {
+pub fn configured_pull(origin: Origin, config: &Config) -> Result<Pull, ConfigError> {
     let source = &config.source;
     let mut pull = Pull::new(origin);
     pull.kind = source.kind;
@@ -48,9 +48,11 @@ pub fn pull(origin: Origin, config: &Config) -> Result<Pull, ConfigError> {
 
 fn add_credentials(pull: &mut Pull, config: &Config) -> Result<(), ConfigError> {
     let (source, backend) = (&config.source, &config.backend);
-    pull.ca_pem = backend.ca_pem(config)?;
-    pull.identity_pem = backend.identity_pem(config)?;
-    pull.allow_plain_http = backend.allow_plain_http.unwrap_or_default();
+    pull.connection = ConnectionSettings {
+        ca_pems: Vec::from_iter(backend.ca_pem(config)?),
+        identity_pem: backend.identity_pem(config)?,
+        allow_plain_http: backend.allow_plain_http.unwrap_or_default(),
+    };
     pull.headers = headers(&source.headers, config).collect::<Result<_, _>>()?;
 
     let [pull_token, backend_token] = TOKEN_VARIABLES.map(|name| std::env::var(name).ok());
@@ -63,7 +65,12 @@ fn add_credentials(pull: &mut Pull, config: &Config) -> Result<(), ConfigError> 
     } else {
         // Most descriptions are public, so a backend credential that is not set is no fault here.
         pull.headers = headers(&backend.headers, config).flatten().collect();
-        pull.headers.extend(backend.auth.as_ref().and_then(|auth| as_header(auth, config)));
+        pull.auth = backend
+            .auth
+            .as_ref()
+            .filter(|it| it.is_fixed())
+            .and_then(|it| fixed_credential(it, config));
+        pull.uses_backend_credentials = true;
         // Clients pass on a variable that is not set as an empty one.
         let backend_token = backend_token.filter(|token| !token.trim().is_empty());
         backend_token.or_else(|| config.optional(&backend.token).ok().flatten())
@@ -72,28 +79,21 @@ fn add_credentials(pull: &mut Pull, config: &Config) -> Result<(), ConfigError> 
     Ok(())
 }
 
-/// A fixed credential, as the runtime would present it. A pull runs no command and no OAuth grant.
-fn as_header(auth: &Auth, config: &Config) -> Option<(String, String)> {
+/// The token or the password of `[backend.auth]`. Any other credential needs a `Presenter`.
+fn fixed_credential(auth: &Auth, config: &Config) -> Option<(Placement, String)> {
     let text = |key: &Option<Text>| config.optional(key).ok();
-    let (scheme, secret) = match (text(&auth.token)?, text(&auth.username)?) {
-        (Some(token), _) => ("Bearer", token),
-        (None, user) => {
-            let pair = format!("{}:{}", user?, text(&auth.password)?.unwrap_or_default());
-            ("Basic", BASE64_STANDARD.encode(pair))
-        }
+    let (is_basic, credential) = match (text(&auth.token)?, text(&auth.username)?) {
+        (Some(token), _) => (false, token.trim().to_owned()),
+        (None, user) => (true, format!("{}:{}", user?, text(&auth.password)?.unwrap_or_default())),
     };
-    let header = text(&auth.header)?.unwrap_or_else(|| "Authorization".to_owned());
-    let cookie = text(&auth.cookie)?;
-    let is_bare = cookie.is_some() || !header.eq_ignore_ascii_case("authorization");
-    let value = match text(&auth.prefix)? {
-        Some(prefix) => format!("{prefix} {secret}").trim_start().to_owned(),
-        None if is_bare || secret.contains(' ') => secret,
-        None => format!("{scheme} {secret}"),
-    };
-    match cookie {
-        Some(name) => Some(("Cookie".to_owned(), format!("{name}={value}"))),
-        None => auth.query.is_none().then_some((header, value)),
-    }
+    let carriers = [
+        (KeyLocation::Header, text(&auth.header)?),
+        (KeyLocation::Query, text(&auth.query)?),
+        (KeyLocation::Cookie, text(&auth.cookie)?),
+    ];
+    let carrier = carriers.into_iter().find_map(|(location, name)| Some((location, name?)));
+    let settings = PlacementSettings { is_basic, carrier, prefix: text(&auth.prefix)? };
+    (!credential.is_empty()).then(|| (Placement::bearer().adjusted(&settings), credential))
 }
 
 fn headers(
@@ -107,7 +107,9 @@ fn headers(
 pub fn read_lock(folder: &Path) -> Result<Option<Catalog>, String> {
     let path = folder.join(LOCK_FILE);
     let catalog = match std::fs::read(&path) {
-        Ok(bytes) => Catalog::from_lock(&decode_text(bytes)).map_err(|cause| cause.to_string()),
+        Ok(bytes) => decode_text(&bytes, None)
+            .map_err(|cause| cause.to_string())
+            .and_then(|text| Catalog::from_lock(&text).map_err(|cause| cause.to_string())),
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
         Err(cause) => Err(format!("cannot be read: {cause}")),
     };

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use mcpgen_catalog::{Catalog, Operation, Selector, Subject};
 use mcpgen_config::{Config, Tools};
 
-use crate::Warning;
 use crate::source::Pulled;
+use crate::warning::Warning;
 
-/// Which operations become tools. It works on a named catalog, so that no name depends on it.
-pub struct Filter<'a> {
+/// Which operations become tools. It is applied after naming, so that no name depends on it.
+pub struct OperationFilter<'a> {
     /// If not empty, the only operations that are kept.
     pub include: Vec<Selector>,
     /// Operations that are left out.
@@ -18,14 +18,14 @@ pub struct Filter<'a> {
     pub tools: &'a Tools,
 }
 
-impl<'a> Filter<'a> {
+impl<'a> OperationFilter<'a> {
     /// As `mcpgen.toml` has it.
     pub fn of(config: &'a Config) -> Self {
         let (include, exclude) = (config.source.include.clone(), config.source.exclude.clone());
         Self { include, exclude, tools: &config.tools }
     }
 
-    /// Filters a lock, in which a selector may well have nothing left to match.
+    /// Filters a lock. A selector that matches nothing is no mistake here: the pull filtered it too.
     pub fn narrow(&self, catalog: &mut Catalog) {
         catalog.retain(|operation| self.subject(operation).passes(&self.include, &self.exclude));
     }
@@ -36,10 +36,8 @@ impl<'a> Filter<'a> {
         let lists = [("include", &self.include), ("exclude", &self.exclude)];
         let selectors = lists.iter().flat_map(|(key, list)| list.iter().map(move |by| (key, by)));
         let idle = selectors.filter(|(_, by)| !subjects.iter().any(|subject| by.matches(subject)));
-        let idle = idle.map(|(key, selector)| Warning {
-            operation: None,
-            location: String::new(),
-            message: format!("`{selector}` under `{key}` matches no operation"),
+        let idle = idle.map(|(key, selector)| {
+            Warning::general(format!("`{selector}` under `{key}` matches no operation"))
         });
         warnings.splice(..0, idle);
 

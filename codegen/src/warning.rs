@@ -2,6 +2,10 @@
 
 use std::fmt::{self, Write};
 
+pub(crate) const NO_SERVER: &str =
+    "no server here has a complete address; give one with --base-url";
+pub(crate) const SHORTENED: &str = "is too long for a tool's name, and is shortened";
+
 /// A flaw in a description that did not stop the pull.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Warning {
@@ -11,6 +15,34 @@ pub struct Warning {
     pub location: String,
     /// What is wrong, and what was done about it.
     pub message: String,
+}
+
+impl Warning {
+    /// A warning about no operation or place in particular.
+    pub(crate) fn general(message: String) -> Self {
+        Self { operation: None, location: String::new(), message }
+    }
+
+    /// Whether it is settled by giving a base URL.
+    pub fn asks_for_base_url(&self) -> bool {
+        self.message == NO_SERVER
+    }
+
+    /// The warnings with one line for all shortened names, of which an API may have thousands.
+    pub fn folded(warnings: &[Self]) -> Vec<Self> {
+        let (shortened, mut others): (Vec<_>, Vec<_>) =
+            warnings.iter().cloned().partition(|warning| warning.message.ends_with(SHORTENED));
+        let [Self { operation: Some(example), .. }, _, ..] = &shortened[..] else {
+            return warnings.to_vec();
+        };
+        others.push(Self::general(format!(
+            "{} names are too long for a tool, and are shortened like `{example}`; \
+             `mcpgen pull --verbose` lists them",
+            shortened.len()
+        )));
+        others.rotate_right(1);
+        others
+    }
 }
 
 impl fmt::Display for Warning {

@@ -1,45 +1,55 @@
 //! The whole job: start a service, pull it, add a tool, build the crate, and use it through MCP.
 
+mod cargo;
 mod service;
 
 use std::error::Error;
-use std::path::Path;
+use std::process::Stdio;
 
 use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
-use rmcp::transport::TokioChildProcess;
 use serde_json::json;
 use tokio::process::Command;
 
-#[tokio::main]
-async fn main() -> Result<(), Box<dyn Error>> {
-    let checkout = Path::new(env!("CARGO_MANIFEST_DIR"));
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result {
+    // Returning on Ctrl-C lets the build clean up after itself.
+    tokio::select! {
+        outcome = demonstrate() => outcome,
+        _ = tokio::signal::ctrl_c() => Err("interrupted".into()),
+    }
+}
+
+async fn demonstrate() -> Result {
     let example = std::env::current_exe()?;
-    let profile = example.ancestors().nth(2).ok_or("run this with `cargo run --example shop`")?;
-    let target = profile.parent().ok_or("run this with `cargo run --example shop`")?;
-    let (shop, builds) = (target.join("shop"), target.join("checks"));
+    let target = example.ancestors().nth(3).ok_or("run this with `cargo run --example shop`")?;
+    let shop = target.join("shop");
 
     let url = service::start().await?;
     println!("1. The sample service listens on {url}");
 
     println!("\n2. mcpgen pull --url {url} --out {}", shop.display());
-    // Naming this example too keeps the features that its dependencies were just built with.
-    run(cargo(checkout).args(["--quiet", "--bin", "mcpgen", "--example", "shop"])).await?;
+    cargo::build("mcpgen", target).await?;
     if shop.exists() {
         std::fs::remove_dir_all(&shop)?;
     }
     let mut pull = Command::new(target.join("debug/mcpgen"));
-    run(pull.args(["pull", "--url", &url, "--out"]).arg(&shop).arg("--runtime-path").arg(checkout))
-        .await?;
+    run(pull.args(["pull", "--url", &url, "--runtime-path", CHECKOUT, "--out"]).arg(&shop)).await?;
 
     println!("\n3. Adding one hand-written tool, and building the crate");
     std::fs::write(shop.join("src/tools.rs"), include_str!("tools.rs"))?;
-    run(cargo(&shop).env("CARGO_TARGET_DIR", &builds)).await?;
+    cargo::build_generated(&shop, "shop", target).await?;
 
     println!("\n4. Using its binary through MCP");
-    let mut server = Command::new(builds.join("debug/shop"));
+    let mut server = Command::new(target.join("debug/shop"));
     server.args(["serve", "--allow-writes", "--log", "warn"]).current_dir(&shop);
-    let client = ().serve(TokioChildProcess::new(server)?).await?;
+    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let pipes = server.stdout.take().zip(server.stdin.take()).ok_or("the server has no pipes")?;
+    let client = ().serve(pipes).await?;
     let tools = client.list_all_tools().await?;
     println!("tools: {}", tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", "));
 
@@ -58,26 +68,14 @@ async fn main() -> Result<(), Box<dyn Error>> {
         println!("< {answer}");
     }
     client.cancel().await?;
+    server.wait().await?;
     println!("\nThe generated crate is in {}", shop.display());
     Ok(())
 }
 
-fn cargo(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO"));
-    command.arg("build").current_dir(folder);
-    // What Cargo says of this package would make some dependencies' build scripts run again.
-    for (name, _) in std::env::vars() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start))
-        {
-            command.env_remove(name);
-        }
-    }
-    command
-}
-
-async fn run(command: &mut Command) -> Result<(), Box<dyn Error>> {
-    match command.status().await? {
+async fn run(command: &mut Command) -> Result {
+    match command.kill_on_drop(true).status().await? {
         status if status.success() => Ok(()),
-        status => Err(format!("{:?} ended with {status}", command.as_std()).into()),
+        status => Err(format!("{:?} ended with {status}", command.as_std().get_program()).into()),
     }
 }

@@ -1,4 +1,4 @@
-//! A small shop with its stock in memory, and an OpenAPI description that utoipa derives.
+//! A small shop with its stock in memory, which serves its own OpenAPI description.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,19 +9,11 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
-use utoipa::{IntoParams, OpenApi, ToSchema};
-
-#[derive(OpenApi)]
-#[openapi(
-    info(title = "Shop", description = "Products and their stock."),
-    paths(list_products, create_product, get_product, delete_product)
-)]
-struct Description;
 
 /// Serves on a free loopback port for as long as the async runtime lives, and returns the URL.
 pub(crate) async fn start() -> std::io::Result<String> {
     let routes = Router::new()
-        .route("/openapi.json", get(Json(Description::openapi())))
+        .route("/openapi.yaml", get(include_str!("openapi.yaml")))
         .route("/products", get(list_products).post(create_product))
         .route("/products/{id}", get(get_product).delete(delete_product))
         .with_state(Shop::default());
@@ -39,7 +31,7 @@ struct Stock {
     products: BTreeMap<u32, Product>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Category {
     Books,
@@ -47,35 +39,28 @@ enum Category {
     Tools,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize)]
 struct NewProduct {
     name: String,
     category: Category,
     price_cents: u32,
-    /// How many are on the shelf.
     in_stock: u32,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Clone, Serialize)]
 struct Product {
     id: u32,
     name: String,
     category: Category,
     price_cents: u32,
-    /// How many are on the shelf.
     in_stock: u32,
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
+#[derive(Deserialize)]
 struct Filter {
-    /// Only products of this category.
     category: Option<Category>,
 }
 
-/// List products
-#[utoipa::path(get, path = "/products", tag = "products", params(Filter),
-    responses((status = OK, body = Vec<Product>)))]
 async fn list_products(
     State(shop): State<Shop>,
     Query(filter): Query<Filter>,
@@ -84,9 +69,6 @@ async fn list_products(
     Json(shop.lock().await.products.values().filter(wanted).cloned().collect())
 }
 
-/// Add a product
-#[utoipa::path(post, path = "/products", tag = "products", request_body = NewProduct,
-    responses((status = CREATED, body = Product)))]
 async fn create_product(
     State(shop): State<Shop>,
     Json(NewProduct { name, category, price_cents, in_stock }): Json<NewProduct>,
@@ -98,9 +80,6 @@ async fn create_product(
     (StatusCode::CREATED, Json(product))
 }
 
-/// Get one product
-#[utoipa::path(get, path = "/products/{id}", tag = "products", params(("id" = u32, Path)),
-    responses((status = OK, body = Product), (status = NOT_FOUND)))]
 async fn get_product(
     State(shop): State<Shop>,
     Path(id): Path<u32>,
@@ -108,9 +87,6 @@ async fn get_product(
     shop.lock().await.products.get(&id).cloned().map(Json).ok_or(StatusCode::NOT_FOUND)
 }
 
-/// Remove a product
-#[utoipa::path(delete, path = "/products/{id}", tag = "products", params(("id" = u32, Path)),
-    responses((status = NO_CONTENT), (status = NOT_FOUND)))]
 async fn delete_product(State(shop): State<Shop>, Path(id): Path<u32>) -> StatusCode {
     let removed = shop.lock().await.products.remove(&id);
     removed.map_or(StatusCode::NOT_FOUND, |_| StatusCode::NO_CONTENT)

@@ -12,7 +12,7 @@ pub fn register(server: ServerBuilder) -> ServerBuilder {
 #[derive(Deserialize, JsonSchema)]
 struct Threshold {
     /// A product runs low when fewer than this are in stock.
-    below: i64,
+    below: u64,
 }
 
 /// Names the products that should be ordered again.

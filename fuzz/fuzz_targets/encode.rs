@@ -2,4 +2,4 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| mcpgen_runtime::check_encoding(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| mcpgen_backend::check_encoding(bytes));

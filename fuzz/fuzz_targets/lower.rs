@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use mcpgen_catalog::{Catalog, Schema};
-use mcpgen_codegen::source::lower_text;
+use mcpgen_codegen::internal::lower_text;
 use serde_json::{Value, json};
 
 const KEYWORDS: &str = "$ref $defs type format enum const default allOf oneOf anyOf not items \

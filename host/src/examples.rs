@@ -12,16 +12,21 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("status", "--json"),
     ("diff", "--url https://api.example.com --breaking"),
     ("token", "alice --role write --expires 90d"),
+    ("login", "--device"),
+    ("logout", "--mount tracker"),
     ("approvals", "allow k7m2x9qd"),
     ("approvals list", "--json"),
     ("approvals allow", "k7m2x9qd"),
     ("approvals deny", "k7m2x9qd --reason 'Not on a Friday'"),
     ("journal", "--since 2h --outcome unknown"),
     ("journal prune", "--older-than 90d"),
+    ("people", "revoke person:7"),
+    ("people list", "--json"),
+    ("people revoke", "person:7"),
 ];
 
 /// Gives an example, under the program's own name, to each command that has none.
-pub fn with_examples(program: Command) -> Command {
+pub(crate) fn with_examples(program: Command) -> Command {
     let name = program.get_name().to_owned();
     add(program, &name, "")
 }

@@ -1,19 +1,15 @@
 //! Why a command ends without success.
 
 use std::fmt::Display;
-use std::io::Write;
-use std::process::ExitCode;
 
 use mcpgen_config::ConfigError;
 use mcpgen_runtime::SetupError;
 
-use crate::terminal::printable;
-
 /// An exit status and what to tell the user.
 #[derive(Debug)]
 pub struct Failure {
-    status: u8,
-    message: String,
+    pub(crate) status: u8,
+    pub(crate) message: String,
 }
 
 impl Failure {
@@ -27,25 +23,10 @@ impl Failure {
         Self { status: 2, message: message.to_string() }
     }
 
-    /// A setting needs a part that was not compiled in.
-    #[allow(dead_code, reason = "a build may lack no feature")]
-    pub(crate) fn without_feature(setting: &str, feature: &str) -> Self {
-        Self::usage(format!("{setting} {}", lacks(feature)))
-    }
-
     /// The command has printed its own account of the failure.
     pub fn reported() -> Self {
         Self::failed("")
     }
-}
-
-/// Reports a failure, and gives the status to exit with.
-pub fn exit_code(outcome: Result<(), Failure>) -> ExitCode {
-    let Err(Failure { status, message }) = outcome else { return ExitCode::SUCCESS };
-    if !message.is_empty() {
-        let _ = writeln!(std::io::stderr(), "error: {}", printable(&message));
-    }
-    status.into()
 }
 
 impl From<ConfigError> for Failure {
@@ -60,9 +41,8 @@ impl From<SetupError> for Failure {
     }
 }
 
-pub(crate) fn lacks(feature: &str) -> String {
-    format!(
-        "needs the feature `{feature}` of mcpgen-host, which this binary was built without; \
-         add it in Cargo.toml"
-    )
+impl From<Failure> for SetupError {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.message)
+    }
 }

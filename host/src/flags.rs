@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use mcpgen_catalog::Selector;
 use mcpgen_config::{Config, ConfigError, LogLevel, Source, ToolMode, parse_duration};
-use mcpgen_runtime::internal::Selector;
 
 /// Each flag beats its variable, which beats `mcpgen.toml`.
 #[derive(Debug, Clone, Default, Args)]
@@ -37,6 +37,32 @@ pub struct ServerFlags {
         global = true
     )]
     pub allow_writes: Option<bool>,
+
+    /// Count as reads the POSTs that seem only to read, such as searches
+    #[arg(
+        long,
+        env = "MCPGEN_ALLOW_LIKELY_READS",
+        value_name = "BOOL",
+        value_parser = parse_switch,
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "true",
+        global = true
+    )]
+    pub allow_likely_reads: Option<bool>,
+
+    /// Offer run_script, with which a model runs JavaScript over the tools
+    #[arg(
+        long,
+        env = "MCPGEN_SCRIPTS",
+        value_name = "BOOL",
+        value_parser = parse_switch,
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "true",
+        global = true
+    )]
+    pub scripts: Option<bool>,
 
     /// How tools are offered: auto, all or search
     #[arg(long, env = "MCPGEN_TOOLS", value_name = "MODE", global = true)]
@@ -102,6 +128,15 @@ pub struct FilterFlags {
 }
 
 impl ServerFlags {
+    #[cfg(feature = "http")]
+    pub(crate) fn allows_anonymous(&self, config: &Config) -> bool {
+        self.allow_anonymous.or(config.http.allow_anonymous).unwrap_or_default()
+    }
+
+    pub(crate) fn has_scripts(&self, config: &Config) -> bool {
+        self.scripts.or(config.scripts.enabled).unwrap_or_default()
+    }
+
     /// Where MCP is served, unless that is on standard input. An empty flag turns the file's off.
     pub(crate) fn http_address(&self, config: &Config) -> Result<Option<String>, ConfigError> {
         let address = match &self.http {
@@ -114,7 +149,7 @@ impl ServerFlags {
 
 impl FilterFlags {
     /// What to include and to exclude. A flag adds to the file's exclusions, and never lifts one.
-    pub fn with(&self, source: &Source) -> (Vec<Selector>, Vec<Selector>) {
+    pub fn selectors(&self, source: &Source) -> (Vec<Selector>, Vec<Selector>) {
         let include = if self.include.is_empty() { &source.include } else { &self.include };
         (include.clone(), [source.exclude.as_slice(), &self.exclude].concat())
     }
@@ -126,4 +161,9 @@ pub(crate) fn parse_switch(word: &str) -> Result<bool, &'static str> {
         "0" | "false" | "no" | "off" | "" => Ok(false),
         _ => Err("expected true or false"),
     }
+}
+
+/// Clients pass on a variable that is not set as an empty one.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -17,63 +17,90 @@
 //! }
 //! ```
 
-mod approvals;
 #[cfg(feature = "http")]
 mod auth;
 mod commands;
-#[cfg_attr(not(feature = "http"), path = "console/absent.rs")]
+#[cfg(all(feature = "http", feature = "_records"))]
 mod console;
-mod deployment;
+mod database;
+mod description;
+#[cfg(feature = "http")]
+mod embedded;
 mod examples;
 mod failure;
+mod features;
 mod flags;
-#[cfg_attr(not(feature = "http"), path = "http/absent.rs")]
+#[cfg(feature = "http")]
+mod flights;
+mod functions;
+#[cfg(feature = "http")]
 mod http;
-mod journal;
+mod kept;
 mod log;
-#[cfg_attr(not(feature = "mounts"), path = "mounts/absent.rs")]
+#[cfg(feature = "login")]
+mod login;
+#[cfg(feature = "mounts")]
 mod mounts;
+#[cfg(feature = "otlp")]
+mod otlp;
+#[cfg(any(feature = "http", feature = "otlp", all(feature = "payments", feature = "_records")))]
 mod outbound;
-mod oversight;
-#[cfg_attr(not(feature = "payments"), path = "payments/absent.rs")]
+mod parts;
+#[cfg(all(feature = "payments", feature = "_records"))]
 mod payments;
+mod process;
 mod program;
+mod pull_credentials;
+#[cfg(feature = "http")]
+mod reload;
+#[cfg(feature = "scripts")]
+mod scripts;
 mod settings;
-mod signals;
-mod state;
+#[cfg(feature = "sign-in")]
+mod sign_in;
 mod state_folder;
-mod telemetry;
 mod terminal;
-mod works;
+#[cfg(all(feature = "http", feature = "_records"))]
+mod web_page;
 
+#[cfg(feature = "http")]
+pub use crate::embedded::Embedded;
 #[cfg(feature = "http")]
 pub use crate::http::Endpoint;
 #[cfg(feature = "mounts")]
 pub use crate::mounts::{MountState, MountStatus, Mounts};
 pub use crate::program::Host;
+#[cfg(feature = "scripts")]
+pub use crate::scripts::run_script_if_asked;
 
 /// What the `mcpgen` command shares with generated binaries. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::approvals::command::ApprovalsArgs;
+    #[cfg(feature = "login")]
+    pub use crate::commands::LoginCommand;
     #[cfg(feature = "http")]
-    pub use crate::commands::token::{TokenArgs, create_token};
-    pub use crate::commands::{
-        Action, CallArgs, CheckArgs, Client, DiffFlags, ListArgs, RecordFlags, Records, Setting,
-        StatusArgs, run,
-    };
-    pub use crate::deployment::LunoraVariables;
-    pub use crate::examples::with_examples;
-    pub use crate::failure::{Failure, exit_code};
+    pub use crate::commands::token::TokenArgs;
+    pub use crate::commands::{Client, DiffFlags, RecordsCommand, ServerCommand};
+    pub use crate::description::Description;
+    pub use crate::failure::Failure;
     pub use crate::flags::{FilterFlags, ServerFlags};
-    pub use crate::journal::command::JournalArgs;
-    pub use crate::mounts::{Description, Loader, list_source_tools};
-    pub use crate::terminal::{print, printable};
+    pub use crate::functions::LunoraVariables;
+    #[cfg(feature = "mounts")]
+    pub use crate::mounts::list_source_tools;
+    pub use crate::parts::{Reread, ServerSettings};
+    pub use crate::program::run_program;
+    pub use crate::pull_credentials::{Guess, PullCredentials, PullTarget};
+    pub use crate::settings::implied_variables;
+    pub use crate::terminal::print;
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/tools.md")]
 mod manual {}
+
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../../docs/embedding.md")]
+mod manual_of_embedding {}
 
 #[cfg(all(doctest, feature = "mounts"))]
 #[doc = include_str!("../../docs/mounts.md")]

@@ -1,30 +1,28 @@
 //! The `main` of a generated binary.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use mcpgen_config::{CONFIG_FILE, Config, ConfigError, decode_text};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use mcpgen_core::text::printable;
 use mcpgen_runtime::ServerBuilder;
+use mcpgen_runtime::internal::Settings;
 
-use crate::commands::{self, Action, Records, Setting};
+use crate::commands::{self, RecordsCommand, ServerCommand};
 use crate::examples::with_examples;
-use crate::failure::{Failure, exit_code};
+use crate::failure::Failure;
 use crate::flags::ServerFlags;
+use crate::log;
+use crate::parts::ServerSettings;
+use crate::settings::file::{BuiltIn, SettingsFiles};
 
 /// Runs a server as a program, with the commands `serve` (the default), `list`, `call`,
-/// `check`, `status`, `diff`, `token`, `approvals` and `journal`.
+/// `check`, `status`, `diff`, `token`, `login`, `logout`, `approvals` and `journal`.
 #[derive(Debug)]
 #[must_use]
 pub struct Host {
     server: ServerBuilder,
     built_in: Option<BuiltIn>,
-}
-
-/// The crate's `mcpgen.toml`, as it was when the binary was built.
-struct BuiltIn {
-    bytes: &'static [u8],
-    folder: PathBuf,
 }
 
 /// An MCP server. The backend's credential is read from MCPGEN_TOKEN.
@@ -34,14 +32,20 @@ struct Arguments {
     command: Option<Command>,
     #[command(flatten)]
     flags: ServerFlags,
+    /// Settings to add to the built-in ones
+    #[arg(long, env = "MCPGEN_ADD_CONFIG", value_name = "FILE", global = true)]
+    add_config: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
-    Server(Action),
+    Server(ServerCommand),
     #[command(flatten)]
-    Records(Records),
+    Records(RecordsCommand),
+    #[cfg(feature = "login")]
+    #[command(flatten)]
+    Login(commands::LoginCommand),
     /// Say how the live backend differs from what is built in; needs mcpgen on the PATH
     Diff(commands::diff::DiffArgs),
     /// Create a bearer token for callers over HTTP
@@ -64,63 +68,75 @@ impl Host {
 
     /// Runs the command that the process was given. It starts its own async runtime.
     pub fn run(self) -> ExitCode {
-        let (name, version) = self.server.identity();
+        let Settings { name, version, .. } = Settings::of(&self.server);
         let command = Arguments::command().name(name.to_owned()).version(version.to_owned());
-        let mut command = with_examples(command);
-        let arguments = Arguments::from_arg_matches(&command.get_matches_mut())
-            .unwrap_or_else(|error| error.format(&mut command).exit());
-        exit_code(self.start(arguments))
+        run_program(command, |arguments, _| self.start(arguments))
     }
 
-    fn start(self, Arguments { command, flags }: Arguments) -> Result<(), Failure> {
-        let load = || match &flags.config {
-            Some(path) => Ok((Config::load(path)?, Vec::new())),
-            None => own_config(self.built_in),
-        };
-        match command.unwrap_or(Command::Server(Action::Serve)) {
-            Command::Server(action) => {
+    /// Starts the server inside your own service, on its async runtime, with the settings that
+    /// [`run`](Self::run) would use. The process's arguments, its signals and its log stay yours;
+    /// `MCPGEN_*` variables are read.
+    #[cfg(feature = "http")]
+    pub async fn embed(self) -> Result<crate::Embedded, mcpgen_runtime::SetupError> {
+        let only_variables = Arguments::try_parse_from([""]).map_err(|cause| {
+            let cause = cause.render().to_string();
+            let cause = cause.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            Failure::usage(format!("an MCPGEN_* variable is wrong: {cause}"))
+        });
+        let Arguments { flags, add_config, .. } = only_variables?;
+        let files = SettingsFiles::new(self.built_in.as_ref(), &flags, add_config.as_deref());
+        let settings = files.load().map_err(Failure::from)?;
+        Ok(crate::Embedded::start(self.server, flags, settings).await?)
+    }
+
+    fn start(self, Arguments { command, flags, add_config }: Arguments) -> Result<(), Failure> {
+        let files = SettingsFiles::new(self.built_in.as_ref(), &flags, add_config.as_deref());
+        let load = || files.load();
+        match command.unwrap_or(Command::Server(ServerCommand::Serve)) {
+            Command::Server(command) => {
                 let (config, notices) = load()?;
-                let setting = Setting { flags: &flags, config: &config, loader: None };
-                commands::run(action, self.server, setting, notices)
+                let settings = ServerSettings { flags: &flags, config: &config, loader: None };
+                command.run(self.server, settings, files.rereader(), notices)
+            }
+            #[cfg(feature = "login")]
+            Command::Login(command) => {
+                let config = &load()?.0;
+                let settings = ServerSettings { flags: &flags, config, loader: None };
+                command.run(&self.server, settings, None)
             }
             Command::Diff(arguments) => commands::diff::run(&arguments, &self.server, &load()?.0),
             Command::Records(records) => records.run(flags.state.as_deref(), &load()?.0),
             #[cfg(feature = "http")]
-            Command::Token(token) => commands::token::create_token(&token, flags.config.as_deref()),
+            Command::Token(token) => token.run_in_binary(&files),
         }
     }
 }
 
-/// A file that merely lies in the working folder is never read: clients start servers inside
-/// whatever project is open, and its file could send our credential elsewhere or run a command.
-fn own_config(built_in: Option<BuiltIn>) -> Result<(Config, Vec<String>), ConfigError> {
-    let mut unread = vec![PathBuf::from(CONFIG_FILE)];
-    let Some(BuiltIn { bytes, folder }) = built_in else {
-        return Ok((Config::default(), not_read(&unread, None)));
+/// Parses the process's arguments, runs what they ask for, and reports a failure.
+pub fn run_program<A: FromArgMatches>(
+    command: clap::Command,
+    run: impl FnOnce(A, &ArgMatches) -> Result<(), Failure>,
+) -> ExitCode {
+    #[cfg(feature = "scripts")]
+    crate::scripts::run_script_if_asked();
+    let mut command = with_examples(command);
+    let matches = command.get_matches_mut();
+    let arguments =
+        A::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit());
+    let _on_any_end = FlushLog;
+    let Err(Failure { status, message }) = run(arguments, &matches) else {
+        return ExitCode::SUCCESS;
     };
-    let path = folder.join(CONFIG_FILE);
-    let mut places = [std::env::current_dir(), std::env::current_exe()].into_iter().flatten();
-    if places.any(|place| place.starts_with(&folder)) && path.exists() {
-        let notices = not_read(&unread, std::fs::read(&path).ok().as_deref());
-        return Ok((Config::load(&path)?, notices));
+    if !message.is_empty() {
+        log::write(&format!("error: {}\n", printable(&message)));
     }
-    let config = Config::parse(decode_text(bytes.to_vec()), &path)?;
-    unread.push(path);
-    Ok((config, not_read(&unread, Some(bytes))))
+    status.into()
 }
 
-fn not_read(paths: &[PathBuf], in_use: Option<&[u8]>) -> Vec<String> {
-    let differs = |path: &&PathBuf| {
-        path.is_file() && std::fs::read(path).is_ok_and(|bytes| Some(bytes.as_slice()) != in_use)
-    };
-    let notice = |path: &Path| {
-        format!("{} is not read by this binary; to use it, pass it with --config", path.display())
-    };
-    paths.iter().filter(differs).map(|path| notice(path)).collect()
-}
+struct FlushLog;
 
-impl std::fmt::Debug for BuiltIn {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("BuiltIn").field("folder", &self.folder).finish_non_exhaustive()
+impl Drop for FlushLog {
+    fn drop(&mut self) {
+        log::flush();
     }
 }

@@ -4,6 +4,8 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+const KEY_FILE: &str = "secret-key";
+
 /// The platform's folder for a program's state. It may not exist yet.
 pub(crate) fn path() -> Option<PathBuf> {
     let variable =
@@ -18,13 +20,19 @@ pub(crate) fn path() -> Option<PathBuf> {
 
 /// A key that this user's servers on this machine share, made by the first that needs it.
 pub(crate) fn secret_key() -> Option<Vec<u8>> {
-    let path = path()?.join("secret-key");
+    let path = path()?.join(KEY_FILE);
     if !path.exists()
         && let Err(cause) = create_key(&path)
     {
         tracing::warn!("cannot write {}: {cause}; set MCPGEN_SECRET_KEY", path.display());
     }
     fs::read(path).ok()
+}
+
+/// That key, only if one was ever made.
+#[cfg(feature = "sign-in")]
+pub(crate) fn existing_secret_key() -> Option<Vec<u8>> {
+    fs::read(path()?.join(KEY_FILE)).ok()
 }
 
 /// It is written aside and then linked into place, so that no process reads half a key.

@@ -5,6 +5,8 @@ mod tool;
 
 use proc_macro::TokenStream;
 
+use crate::tool::Kind;
+
 /// Makes a function a tool, which `NAME::tool()` then gives to a server.
 ///
 /// The function may be async or plain, and stays callable. It takes an optional `&Context` and
@@ -25,7 +27,31 @@ use proc_macro::TokenStream;
 /// | `operation` | For generated code: the lock describes it. |
 #[proc_macro_attribute]
 pub fn mcp_tool(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    tool::expand(attribute.into(), item.into()).into()
+    tool::expand(Kind::Tool, attribute.into(), item.into()).into()
+}
+
+/// Makes a function a prompt, which `NAME::prompt()` then gives to a server.
+///
+/// The function is written as for [`macro@mcp_tool`]. It returns text, which is one message of the
+/// user's, a `PromptMessage` or a `Vec` of them, or a `Result` of one. The attribute takes a
+/// tool's `name`, `title` and `calls`.
+#[proc_macro_attribute]
+pub fn mcp_prompt(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    tool::expand(Kind::Prompt, attribute.into(), item.into()).into()
+}
+
+/// Makes a function a resource, which `NAME::resource()` then gives to a server.
+///
+/// The function is written as for [`macro@mcp_tool`]. It returns text, bytes, a serializable value,
+/// `Content` or `Output`, or a `Result` of one. Beside a tool's `name`, `title` and `calls`:
+///
+/// | `#[mcp_resource(...)]` | Meaning |
+/// |---|---|
+/// | `uri = "team://{repo}/{+path}"` | Its address. Each variable fills the argument of its name, and only one with `+` may hold a `/`. |
+/// | `mime_type = "text/markdown"` | Its media type, if not plain text, JSON or unknown bytes. |
+#[proc_macro_attribute]
+pub fn mcp_resource(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    tool::expand(Kind::Resource, attribute.into(), item.into()).into()
 }
 
 /// Implements `Model`, and serde's `Serialize` and `Deserialize` through it.
@@ -42,6 +68,8 @@ pub fn mcp_tool(attribute: TokenStream, item: TokenStream) -> TokenStream {
 /// | `json = "1.5"` | a constant | It stands for this value, which is not a string. |
 /// | `other` | a variant with a value | It takes what no other variant can. |
 /// | `lenient` | a struct | It describes a reply, which may break its schema. |
+/// | `setters` | a struct | Each optional field gets a chainable method of its name. |
+/// | `schema = "/definitions/Pet"` | a type | For generated code: it is `JsonSchema`, by this place in the lock. |
 ///
 /// In a lenient struct, an optional field that does not decode is kept in `extra`, and a required
 /// list or nullable field that is missing is empty.

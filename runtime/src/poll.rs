@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use mcpgen_core::{Error, Result};
 use tokio::time::{Instant, sleep};
 
-use crate::{Context, Error, Result};
+use crate::context::Context;
 
 /// What one look found.
 #[derive(Debug)]
-pub(crate) enum Polled<T> {
+pub enum Polled<T> {
     /// It is over.
     Done(T),
     /// It goes on.
@@ -22,7 +23,7 @@ pub(crate) enum Polled<T> {
 
 /// What was known when the time was up.
 #[derive(Debug, Default)]
-pub(crate) struct Unfinished {
+pub struct Unfinished {
     /// How long the other side asked us to wait.
     pub pause: Option<Duration>,
     /// Why the last look told nothing.
@@ -32,7 +33,7 @@ pub(crate) struct Unfinished {
 /// Looks at once and then after each `interval`, reporting progress, until it is over or `until`
 /// comes. It goes on after a look that fails in a way that may pass. Dropping the future, as
 /// cancellation does, stops the polling.
-pub(crate) async fn poll<T, F>(
+pub async fn poll<T, F>(
     cx: &Context,
     until: Instant,
     interval: Duration,
@@ -54,7 +55,7 @@ where
             }
             Ok(Err(error)) => return Err(error),
         };
-        cx.progress_message(started.elapsed().as_secs_f64(), Some(total), cx.redact(&state));
+        cx.progress_message(started.elapsed().as_secs_f64(), Some(total), state);
         let rest = pause.map_or(interval, |asked| asked.max(interval));
         if rest >= until.saturating_duration_since(Instant::now()) {
             return Ok(Err(Unfinished { pause, fault }));

@@ -1,7 +1,7 @@
-//! A file of someone else's, replaced in one step and kept as it was saved.
+//! A client's settings file. It is replaced in one step, and keeps its line ends and permissions.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use mcpgen_config::decode_text;
@@ -12,10 +12,10 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Default)]
 pub(super) struct SettingsFile {
-    /// Past any link, so that one into a folder of dotfiles stays a link.
+    /// With symbolic links resolved, so that replacing the file does not replace a link to it.
     path: PathBuf,
     /// With line feeds, and without a byte order mark.
-    text: String,
+    pub text: String,
     has_mark: bool,
     has_crlf: bool,
     permissions: Option<Permissions>,
@@ -37,13 +37,10 @@ impl SettingsFile {
             }
         };
         let has_mark = bytes.starts_with(BYTE_ORDER_MARK.as_bytes());
-        let saved = decode_text(bytes);
+        let saved = decode_text(&bytes, None)
+            .map_err(|cause| Failure::failed(format!("{}: {cause}", path.display())))?;
         let (text, has_crlf) = (saved.replace("\r\n", "\n"), saved.contains("\r\n"));
         Ok(Self { path, text, has_mark, has_crlf, permissions: Some(permissions) })
-    }
-
-    pub(super) fn text(&self) -> &str {
-        &self.text
     }
 
     /// Returns whether anything changed.
@@ -88,7 +85,5 @@ fn read(path: &Path) -> io::Result<(Vec<u8>, Permissions)> {
     if !metadata.is_file() || metadata.len() > MAX_BYTES {
         return Err(io::Error::other(format!("it is not a file of up to {} MiB", MAX_BYTES >> 20)));
     }
-    let mut bytes = Vec::new();
-    File::open(path)?.read_to_end(&mut bytes)?;
-    Ok((bytes, metadata.permissions()))
+    Ok((fs::read(path)?, metadata.permissions()))
 }

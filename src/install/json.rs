@@ -8,7 +8,7 @@ use serde_json::json;
 use super::launch::Launch;
 use super::name_is_taken;
 
-/// Of an entry that is already there, only how it starts is changed.
+/// Adds the entry. One that exists gets the new command, and keeps whatever the user added to it.
 pub(super) fn with_entry(
     text: &str,
     client: Client,

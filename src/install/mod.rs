@@ -35,6 +35,9 @@ pub(crate) struct InstallArgs {
     /// Offer the tools that write
     #[arg(long)]
     allow_writes: bool,
+    /// Count as reads the POSTs that seem only to read, such as searches
+    #[arg(long)]
+    allow_likely_reads: bool,
     /// Send calls here, whatever servers the description names
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
@@ -57,7 +60,7 @@ pub(crate) fn run(arguments: &InstallArgs) -> Result<(), Failure> {
             Client::Codex => toml::with_entry(text, &launch, force),
             _ => json::with_entry(text, client, &launch, force),
         };
-        edited.map_err(|fault| Failure::failed(format!("{}: {fault}", path.display())))
+        edited.map_err(|cause| Failure::failed(format!("{}: {cause}", path.display())))
     };
     let Launch { name, variables, .. } = &launch;
     if arguments.print {
@@ -66,13 +69,17 @@ pub(crate) fn run(arguments: &InstallArgs) -> Result<(), Failure> {
     } else {
         let file = SettingsFile::read(&path)?;
         let path = path.display();
-        print(&match file.replace(&with_entry(file.text())?)? {
+        print(&match file.replace(&with_entry(&file.text)?)? {
             true => format!("Wrote `{name}` to {path}. Restart {client} to use it."),
             false => format!("`{name}` is up to date in {path}."),
         })?;
     }
     let variables = Vec::from_iter(variables.iter().map(String::as_str)).join(", ");
     match client {
+        Client::ClaudeDesktop if !launch.settings.is_empty() => eprintln!(
+            "note: {client} cannot pass on {variables}; write {} into the entry's `env` yourself",
+            launch.settings.join(", ")
+        ),
         Client::ClaudeDesktop => eprintln!(
             "note: {client} cannot pass on {variables}; if the backend needs a credential, \
              let `command` under [backend.auth] in mcpgen.toml fetch it"
@@ -82,7 +89,6 @@ pub(crate) fn run(arguments: &InstallArgs) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Nobody's server is replaced by surprise.
 fn name_is_taken(name: &str) -> String {
     format!(
         "`{name}` is another server there; choose a name with --name, or replace it with --force"

@@ -5,7 +5,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 use super::launch::Launch;
 use super::name_is_taken;
 
-/// Of an entry that is already there, only how it starts is changed.
+/// Adds the entry. One that exists gets the new command, and keeps whatever the user added to it.
 pub(super) fn with_entry(text: &str, launch: &Launch, force: bool) -> Result<String, String> {
     // The parser's own account quotes the line, which may hold a secret.
     let mut document: DocumentMut = text.parse().map_err(|cause: toml_edit::TomlError| {

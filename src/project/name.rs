@@ -5,6 +5,22 @@ use std::str::FromStr;
 
 const MAX_CHARS: usize = 60;
 
+/// A keyword that syn does not know, and the crates that a new crate's code can name.
+const RESERVED: &[&str] = &[
+    "gen",
+    "alloc",
+    "core",
+    "proc_macro",
+    "std",
+    "test",
+    "mcpgen_host",
+    "mcpgen_runtime",
+    "schemars",
+    "serde",
+    "serde_json",
+    "tokio",
+];
+
 /// Cargo's own folders beside a binary, and the packages that the crate depends on by path.
 fn is_taken(name: &str) -> bool {
     matches!(name, "build" | "deps" | "examples" | "incremental" | "mcpgen")
@@ -46,12 +62,17 @@ impl CrateName {
         &self.0
     }
 
-    /// The generated library, as Rust code names it.
+    /// The crate's own library, as Rust code names it.
     pub(super) fn library(&self) -> String {
-        let name = self.0.to_ascii_lowercase();
-        let words = name.split(['-', '_']).filter(|word| !word.is_empty());
-        words.chain(["api"]).collect::<Vec<_>>().join("_")
+        let name = snake_case(&self.0);
+        let is_free = syn::parse_str::<syn::Ident>(&name).is_ok() && !RESERVED.contains(&&*name);
+        if is_free { name } else { name + "_server" }
     }
+}
+
+pub(super) fn snake_case(package: &str) -> String {
+    let words = package.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_ascii_lowercase()
 }
 
 impl FromStr for CrateName {
@@ -76,11 +97,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_library_has_a_name_that_code_can_use() {
+        for (name, library) in
+            [("My--Shop", "my_shop"), ("match", "match_server"), ("tokio", "tokio_server")]
+        {
+            assert_eq!(CrateName(name.to_owned()).library(), library);
+        }
+    }
+
+    #[test]
     fn any_text_gives_a_valid_name() {
         for (text, name) in [
             ("Swagger Petstore - OpenAPI 3.0", "swagger-petstore-openapi-3-0"),
             ("1Password", "mcp-1password"),
             ("build", "mcp-build"),
+            ("mcpgen host", "mcp-mcpgen-host"),
+            ("mcpgen catalog", "mcp-mcpgen-catalog"),
             ("../..", "mcp"),
             ("支付", "mcp"),
         ] {

@@ -1,17 +1,19 @@
 //! The files that a new crate starts with. They then belong to the user.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use mcpgen_catalog::Selector;
-use mcpgen_codegen::source::Origin;
-use mcpgen_config::SourceKind;
+use mcpgen_codegen::internal::Origin;
+use mcpgen_config::{SourceKind, Text};
 
-use super::{CrateName, vendor};
+use super::name::snake_case;
+use super::paths::relative;
+use super::place::Place;
+use super::{CrateName, Libraries};
 
 pub(crate) struct Scaffold {
     pub name: CrateName,
-    /// Where the libraries are, unless they are vendored.
-    pub checkout: Option<PathBuf>,
+    pub libraries: Libraries,
     pub build_script: bool,
     pub source: Source,
 }
@@ -25,53 +27,72 @@ pub(crate) struct Source {
     pub exclude: Vec<Selector>,
     pub overlays: Vec<PathBuf>,
     pub allow_remote_refs: bool,
+    pub base_url: Option<String>,
 }
 
 const TEMPLATES: &[(&str, &str)] = &[
-    (".gitignore", include_str!("../../templates/gitignore.tmpl")),
     ("README.md", include_str!("../../templates/README.md.tmpl")),
     ("mcpgen.toml", include_str!("../../templates/mcpgen.toml.tmpl")),
+    ("src/lib.rs", include_str!("../../templates/lib.rs.tmpl")),
     ("src/main.rs", include_str!("../../templates/main.rs.tmpl")),
     ("src/tools.rs", include_str!("../../templates/tools.rs.tmpl")),
-    ("Cargo.toml", include_str!("../../templates/Cargo.toml.tmpl")),
-    // Cargo trims it to what the crate uses, and keeps the versions that mcpgen was tested with.
-    ("Cargo.lock", include_str!("../../Cargo.lock")),
 ];
 
 const BUILD_SCRIPT_TEMPLATES: &[(&str, &str)] = &[
-    ("build.rs", include_str!("../../templates/build.rs.tmpl")),
-    ("src/lib.rs", include_str!("../../templates/lib.rs.tmpl")),
+    ("api/build.rs", include_str!("../../templates/api/build.rs.tmpl")),
+    ("api/lib.rs", include_str!("../../templates/api/lib.rs.tmpl")),
+    ("api/Cargo.toml", include_str!("../../templates/api/Cargo.toml.tmpl")),
 ];
 
+const MANIFEST: &str = include_str!("../../templates/Cargo.toml.tmpl");
+
+/// These three are only for a crate that is a workspace of its own.
+const GITIGNORE: (&str, &str) = (".gitignore", include_str!("../../templates/gitignore.tmpl"));
+const WORKSPACE_TABLES: &str = include_str!("../../templates/workspace.toml.tmpl");
+const DIST_COMMAND: &str =
+    "cargo build --profile dist             # the smallest and fastest binary, in target/dist/\n";
+
 impl Scaffold {
-    pub(super) fn files(&self, folder: &Path) -> Vec<(&'static str, String)> {
-        let templates =
-            TEMPLATES.iter().chain(BUILD_SCRIPT_TEMPLATES.iter().filter(|_| self.build_script));
+    /// Every file but the manifest, by its path in the crate.
+    pub(super) fn files(&self, place: &Place) -> Vec<(&'static str, String)> {
+        let scripted = BUILD_SCRIPT_TEMPLATES.iter().filter(|_| self.build_script);
+        let templates = scripted.chain(TEMPLATES).chain((!place.is_member()).then_some(&GITIGNORE));
         templates
-            .map(|(path, template)| (*path, fill(template, |key| self.value(key, folder))))
+            .map(|(path, template)| (*path, fill(template, |key| self.value(key, path, place))))
             .collect()
     }
 
-    fn value(&self, key: &str, folder: &Path) -> String {
-        match key {
-            "name" => self.name.as_str().to_owned(),
-            "library" => self.name.library(),
-            "library_path" if self.build_script => "src/lib.rs".to_owned(),
-            "library_path" => format!("{}/mod.rs", super::GENERATED),
-            "host" | "runtime" => self.library_path(key),
-            "build_dependencies" if self.build_script => format!(
-                "\n[build-dependencies]\nmcpgen-codegen = {{ path = {} }}\n",
-                self.library_path("codegen")
-            ),
-            "source" => self.source.keys(folder),
-            _ => String::new(),
-        }
+    pub(super) fn manifest(&self, place: &Place) -> String {
+        fill(MANIFEST, |key| self.value(key, "Cargo.toml", place))
     }
 
-    fn library_path(&self, library: &str) -> String {
-        match &self.checkout {
-            Some(checkout) => quoted(&checkout.join(library).to_string_lossy()),
-            None => quoted(&format!("{}/{library}", vendor::FOLDER)),
+    /// The folder of the package that holds the generated code.
+    pub(super) fn api_folder(&self) -> &'static str {
+        if self.build_script { "api" } else { super::GENERATED }
+    }
+
+    fn value(&self, key: &str, file: &str, place: &Place) -> String {
+        let (name, library) = (self.name.as_str(), self.name.library());
+        match key {
+            "name" => name.to_owned(),
+            "api" => snake_case(&format!("{name}-api")),
+            "api_folder" => self.api_folder().to_owned(),
+            "library" => library,
+            "library_table" if library != name.replace('-', "_") => {
+                format!("\n[lib]\nname = \"{library}\"\n")
+            }
+            "host" | "runtime" | "codegen" => {
+                let package = place.folder().join(file).with_file_name("");
+                self.libraries.dependency(key, &package, place)
+            }
+            "workspace" if !place.is_member() => WORKSPACE_TABLES.to_owned(),
+            "dist" if !place.is_member() => DIST_COMMAND.to_owned(),
+            "base_url" => match &self.source.base_url {
+                Some(url) => format!("base_url = {}", setting(url)),
+                None => "# base_url = \"https://api.example.com\"".to_owned(),
+            },
+            "source" => self.source.keys(&place.folder()),
+            _ => String::new(),
         }
     }
 }
@@ -105,7 +126,7 @@ impl Source {
 }
 
 /// Replaces each `{{key}}` in one pass, so that a value is never read as a template.
-fn fill(template: &str, value: impl Fn(&str) -> String) -> String {
+pub(super) fn fill(template: &str, value: impl Fn(&str) -> String) -> String {
     let mut pieces = template.split("{{");
     let start = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(start, |text, piece| match piece.split_once("}}") {
@@ -114,30 +135,10 @@ fn fill(template: &str, value: impl Fn(&str) -> String) -> String {
     })
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
 
 fn setting(text: &str) -> String {
-    quoted(&text.replace("${", "$${"))
-}
-
-/// The way from a folder, which may not exist yet, to a file; so the two can move together.
-fn relative(file: &Path, folder: &Path) -> String {
-    let (file, folder) = (resolved(file), resolved(folder));
-    let shared = file.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-    if shared <= 1 {
-        return file.to_string_lossy().into_owned();
-    }
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    let steps = up.chain(file.components().skip(shared));
-    steps.map(|step| step.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
-}
-
-fn resolved(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.clone(),
-    })
+    quoted(Text::literal(text).as_written())
 }

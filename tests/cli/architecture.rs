@@ -1,35 +1,137 @@
-//! What each crate may know of the others.
+//! What each crate, and each module of a crate, may know of the others.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use crate::support::{CHECKOUT, files};
+use crate::support::{CHECKOUT, Run, cargo, files};
+
+/// Each library's folder and the ones that it may use. It may use only those listed above it.
+const ARROWS: [(&str, &str); 14] = [
+    ("macros", ""),
+    ("crates/catalog", ""),
+    ("crates/core", "macros"),
+    ("crates/rules", "catalog"),
+    ("crates/config", "catalog rules"),
+    ("crates/net", "catalog"),
+    ("crates/schema", "catalog core"),
+    ("crates/search", "catalog core schema"),
+    ("crates/results", "catalog core rules schema"),
+    ("crates/backend", "catalog core net schema"),
+    ("runtime", "backend catalog core macros results rules schema search"),
+    ("crates/records", "config core net runtime"),
+    ("host", "backend catalog config core net records rules runtime"),
+    ("codegen", "catalog config net"),
+];
+
+/// The code of a crate by file, without its tests and comments.
+fn code(folder: &str) -> BTreeMap<String, String> {
+    let mut sources = files(&Path::new(CHECKOUT).join(folder).join("src"));
+    sources.retain(|path, _| path.ends_with(".rs") && !path.contains("tests"));
+    for text in sources.values_mut() {
+        let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let lines = product.lines().filter(|line| !line.trim_start().starts_with("//"));
+        *text = lines.collect::<Vec<_>>().join("\n");
+    }
+    assert!(!sources.is_empty(), "{folder}");
+    sources
+}
 
 #[test]
 fn crates_depend_only_on_those_below_them() {
-    for (name, ours, never) in [
-        ("catalog", &[][..], &["reqwest", "tokio"][..]),
-        ("config", &["catalog"], &["reqwest", "tokio"]),
-        ("macros", &[], &["serde"]),
-        ("codegen", &["catalog", "config"], &["rmcp", "clap"]),
-        ("runtime", &["catalog", "macros"], &["clap", "axum", "toml", "rusqlite"]),
-        ("host", &["catalog", "config", "runtime"], &["syn"]),
-    ] {
-        let manifest = fs::read_to_string(format!("{CHECKOUT}/{name}/Cargo.toml")).unwrap();
+    assert_eq!(fs::read_dir(format!("{CHECKOUT}/crates")).unwrap().count() + 4, ARROWS.len());
+    let mut below = Vec::new();
+    for (folder, allowed) in ARROWS {
+        let manifest = fs::read_to_string(format!("{CHECKOUT}/{folder}/Cargo.toml")).unwrap();
         let manifest: toml::Table = manifest.parse().unwrap();
-        let used = manifest["dependencies"].as_table().unwrap();
-        let siblings = used.keys().filter_map(|it| it.strip_prefix("mcpgen-"));
-        assert_eq!(Vec::from_iter(siblings), ours, "{name}");
-        assert!(never.iter().all(|it| !used.contains_key(*it)), "{name}");
+        let used = manifest["dependencies"].as_table().unwrap().keys();
+        let ours: Vec<_> = used.filter_map(|it| it.strip_prefix("mcpgen-")).collect();
+        assert_eq!(ours.join(" "), allowed, "{folder}");
+        assert!(ours.iter().all(|it| below.contains(it)), "{folder}");
+        below.push(folder.trim_start_matches("crates/"));
     }
 }
 
 #[test]
-fn one_folder_of_each_crate_names_rmcp() {
-    for (name, folder) in [("runtime", "mcp/"), ("host", "mounts/")] {
-        let mut sources = files(&Path::new(CHECKOUT).join(name).join("src"));
-        sources.retain(|_, text| text.contains("rmcp::"));
-        assert!(!sources.is_empty());
-        assert_eq!(sources.keys().find(|path| !path.starts_with(folder)), None, "{name}");
+fn each_library_and_each_vendor_is_named_only_in_its_places() {
+    for (word, places) in [
+        ("rmcp::", &["runtime/mcp/", "host/mounts/"][..]),
+        ("Client::builder(", &["crates/net/"]),
+        ("rusqlite", &["crates/records/store/"]),
+        ("axum", &["host/"]),
+        ("clap", &["host/"]),
+        ("toml::", &["crates/config/"]),
+    ] {
+        let mut found = Vec::new();
+        for (folder, _) in ARROWS {
+            let naming = code(folder).into_iter().filter(|(_, text)| text.contains(word));
+            found.extend(naming.map(|(path, _)| format!("{folder}/{path}")));
+        }
+        assert!(!found.is_empty(), "{word}");
+        found.retain(|path| !places.iter().any(|place| path.starts_with(place)));
+        assert_eq!(found, [""; 0], "{word}");
     }
+    for folder in ["runtime", "crates/core", "crates/schema", "crates/search"] {
+        for (path, text) in code(folder) {
+            let text = text.to_lowercase();
+            let named = ["lunora", "convex", "x402", "reqwest"].map(|word| text.contains(word));
+            assert_eq!(named, [false; 4], "{folder}/src/{path}");
+        }
+    }
+}
+
+#[test]
+fn a_server_of_hand_written_tools_needs_no_http_client() {
+    let tree = "tree --locked --package mcpgen-runtime --no-default-features --edges normal,build \
+                --prefix none";
+    let tree = cargo(Path::new(CHECKOUT), &Vec::from_iter(tree.split(' '))).exits(0).out;
+    let crates: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert!(crates.contains("rmcp") && crates.len() <= 75, "{} crates: {crates:?}", crates.len());
+    assert!(["hyper", "ring", "rustls", "url"].iter().all(|it| !crates.contains(it)));
+}
+
+#[test]
+fn the_modules_of_a_crate_form_no_circle() {
+    for folder in ARROWS.map(|(folder, _)| folder).into_iter().chain(["."]) {
+        let mut uses = module_arrows(&code(folder));
+        // Without a circle, some module always uses none of those that are left.
+        while let Some(leaf) =
+            uses.keys().find(|it| uses[*it].iter().all(|used| !uses.contains_key(used))).cloned()
+        {
+            uses.remove(&leaf);
+        }
+        assert!(uses.is_empty(), "{folder}: {uses:#?}");
+    }
+}
+
+/// For each top-level module, the others that it names, be it through a re-export at the root.
+fn module_arrows(code: &BTreeMap<String, String>) -> BTreeMap<String, BTreeSet<String>> {
+    let root = code.get("lib.rs").or(code.get("main.rs")).unwrap();
+    let mut homes = BTreeMap::new();
+    for statement in root.split(';').filter_map(|it| Some(it.split_once("use crate::")?.1)) {
+        homes.extend(words(statement).map(|name| (name, words(statement).next().unwrap())));
+    }
+    let mut arrows: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (path, text) in code.iter().filter(|(_, text)| *text != root) {
+        let module = words(path).next().unwrap();
+        let depth = path.trim_end_matches("/mod.rs").split('/').count();
+        let text = text.replace(&"super::".repeat(depth), "crate::");
+        let named = text.split("crate::").skip(1).flat_map(first_segments);
+        let used = named.map(|name| homes.get(name).copied().unwrap_or(name));
+        let others = used.filter(|used| *used != module).map(str::to_owned);
+        arrows.entry(module.to_owned()).or_default().extend(others);
+    }
+    arrows
+}
+
+/// `a` for `a::b`, and `a` and `c` for `{a::b, c}`.
+fn first_segments(path: &str) -> Vec<&str> {
+    match path.strip_prefix('{').and_then(|group| group.split(';').next()) {
+        Some(group) => group.split(',').filter_map(|item| words(item).next()).collect(),
+        None => words(path).take(1).collect(),
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }

@@ -63,3 +63,34 @@ fn wrong_flags_or_settings() {
     let misspelt = [("out/mcpgen.toml", "[source]\nsepc = 'api.yaml'")];
     refused(&misspelt, &[], 2, &["mcpgen.toml:2:1", "did you mean `spec`?"]);
 }
+
+#[test]
+fn an_address_for_a_file_and_what_pasting_adds_are_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let said = |arguments: &[&str]| {
+        let output = mcpgen(arguments).current_dir(&folder).output().unwrap();
+        assert!(!output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let error = said(&["list", "--spec", "http://127.0.0.1:9/api.json?key=opensesame"]);
+    assert!(error.contains("--url") && !error.contains("opensesame"), "{error}");
+
+    let yaml = "openapi: 3.1.0\npaths:\n  /a:\n    get: {operationId: a}\n";
+    let json = "{\n  \"openapi\": \"3.1.0\",\n  \"paths\": {}\n}\n";
+    let toml = "[policy]\nallow_writes = true\n";
+    for (flag, text, cause) in [
+        ("--spec", format!("```yaml\n{yaml}```\n"), "line 1 is a Markdown fence"),
+        ("--spec", format!("\n```json\r\n{json}```"), "line 2 is a Markdown fence"),
+        ("--spec", format!("{json}```"), "line 5 is a Markdown fence"),
+        ("--spec", yaml.replace("  ", "\u{a0}\u{a0}"), "line 3 has a no-break space"),
+        ("--spec", yaml.replace("openapi: ", "openapi:\u{a0}"), "line 1 has a no-break space"),
+        ("--config", format!("```toml\n{toml}```"), "line 1 is a Markdown fence"),
+        ("--config", toml.replace(' ', "\u{a0}"), "line 2 has a no-break space"),
+    ] {
+        std::fs::write(folder.path().join("pasted"), &text).unwrap();
+        assert_has(&said(&["list", flag, "pasted"]), &[cause]);
+    }
+    let prose = format!("{yaml}info:\n  description: |\n    ```\n    \u{a0}a:\u{a0}b\n    ```\n");
+    std::fs::write(folder.path().join("pasted"), prose).unwrap();
+    mcpgen(&["list", "--spec", "pasted"]).current_dir(&folder).exits(0);
+}

@@ -26,7 +26,7 @@ fn it_builds_from_the_lock_and_pulls_only_on_request() {
         build.env("MCPGEN_PULL", request);
         build
     };
-    let tools = || program(builds().join("debug/scripted"), &["list"]).exits(0).out;
+    let tools = || compiled("scripted", &["list"]).exits(0).out;
     assert!(!build("").exits(0).err.contains("warning"));
     assert!(!build("").exits(0).err.contains("Compiling"));
     build("1").env("MCPGEN_OFFLINE", "1").exits(0);
@@ -53,7 +53,7 @@ fn it_builds_from_the_lock_and_pulls_only_on_request() {
     build("").exits(0);
     // Settings that do not exclude it show that it was never compiled in.
     fs::write(folder.join("open.toml"), "").unwrap();
-    let mut list = program(builds().join("debug/scripted"), &["list", "--config"]);
+    let mut list = compiled("scripted", &["list", "--config"]);
     assert!(!list.arg(folder.join("open.toml")).exits(0).out.contains("get_book"));
     assert_eq!(files(&folder).remove("mcpgen.lock.json"), lock);
 }

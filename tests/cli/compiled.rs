@@ -1,6 +1,7 @@
 //! The crate generated from `library.yaml`, built and run.
 
 use std::fs;
+use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -30,9 +31,9 @@ static CRATE: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
-fn binary(arguments: &[&str]) -> Command {
+pub(crate) fn binary(arguments: &[&str]) -> Command {
     LazyLock::force(&CRATE);
-    program(builds().join("debug/library"), arguments)
+    compiled("library", arguments)
 }
 
 fn lock(folder: &Path) -> Value {
@@ -62,8 +63,7 @@ fn the_binary_and_serve_list_the_same_tools_and_send_the_same_requests() {
             assert_eq!(sent.to_string(), arguments["body"].to_string());
         }
     }
-    let log = compiled.finish();
-    assert!(!log.contains("did not fit"), "{log}");
+    compiled.finish();
 }
 
 #[test]
@@ -76,6 +76,60 @@ fn generated_types_lose_nothing() {
         let result = client.call("round_trip", json!({"tool": tool, "arguments": arguments}));
         assert_eq!(result["structuredContent"], arguments, "{result}");
     }
+}
+
+#[test]
+fn generated_types_are_fields_and_results_of_hand_written_tools() {
+    let mut client = Client::start(binary(&[]).env("WITH_OWN_TOOLS", "1"));
+    let tools = json!(client.tools());
+    let tool = tools.as_array().unwrap().iter().find(|it| it["name"] == "add_sequel").unwrap();
+    let described = ["Null removes it.", "How many to return.", "sci-fi"];
+    assert_has(&tool["inputSchema"].to_string(), &described);
+    assert_has(&tool["outputSchema"].to_string(), &["sequel", "Null removes it."]);
+
+    let arguments = json!({"to": {"title": "Odes"}, "genre": "18+", "found_by": {"page_size": 3}});
+    let sequel = json!({"title": "More", "subtitle": null, "genre": "18+", "copies": 3});
+    assert_eq!(
+        client.call("add_sequel", arguments)["structuredContent"],
+        json!({"title": "Odes", "subtitle": "First", "copies": 2, "sequel": sequel})
+    );
+    // Only the schema knows these paths: decoding would name none, and ignore the unknown key.
+    let deep = json!({"title": "", "sequel": {"title": "", "sequel": {"title": "", "genre": "?"}}});
+    for (arguments, path) in [
+        (json!({"to": deep}), "to.sequel.sequel.genre"),
+        (json!({"to": {"title": ""}, "found_by": {"page": 1}}), "found_by.page"),
+    ] {
+        let error = error_of(&client.call("add_sequel", arguments));
+        assert_eq!(error["issues"][0]["path"], path, "{error}");
+    }
+}
+
+#[test]
+fn a_type_that_does_not_fit_its_schema_fails_any_test_even_with_the_log_off() {
+    let folder = crate_folder("misfit");
+    let mut pull =
+        mcpgen(&["pull", "--spec", &fixture("library.yaml"), "--runtime-path", CHECKOUT]);
+    pull.arg("--out").arg(&folder).exits(0);
+    // The schemas take texts for ids, and the types that were generated still take integers.
+    let changed = lock(&folder).to_string().replace(r#""integer""#, r#""string""#);
+    fs::write(folder.join("mcpgen.lock.json"), changed).unwrap();
+    let backend = Backend::start(|_| Reply::json("{}"));
+    let settings = format!("server.log = 'off'\nbackend.base_url = '{}'", backend.url);
+    fs::write(folder.join("mcpgen.toml"), settings).unwrap();
+    cargo(&folder, &["build"]).exits(0);
+
+    let failure = |test: fn()| *catch_unwind(test).unwrap_err().downcast::<String>().unwrap();
+    let warning = "valid arguments did not fit their generated type";
+    let call = || drop(compiled("misfit", &["call", "get_book", r#"{"id": "x"}"#]).exits(0));
+    assert_has(&failure(call), &[warning]);
+    let serve = || {
+        Client::start(&mut compiled("misfit", &[])).call("get_book", json!({"id": "x"}));
+    };
+    assert_has(&failure(serve), &[warning]);
+    let silenced = || drop(compiled("misfit", &["list", "--log=error"]).exits(0));
+    assert_has(&failure(silenced), &["would hide"]);
+    // The caller's own JSON was sent all the same.
+    assert_eq!(Vec::from_iter(backend.take().into_iter().map(|it| it.target)), ["/books/x"; 2]);
 }
 
 #[test]
@@ -109,6 +163,44 @@ fn the_binary_has_its_own_name_and_ignores_a_strangers_settings() {
     let listed = binary(&["list"]).current_dir(&folder).exits(0);
     assert_eq!(listed.out.lines().count(), 2);
     assert_has(&listed.err, &["mcpgen.toml is not read"]);
+}
+
+#[test]
+fn a_deployed_binary_takes_a_token_from_a_file_that_adds_to_its_settings() {
+    let (backend, folder) = (Backend::start(|_| Reply::json("{}")), tempfile::tempdir().unwrap());
+    let deployed = |arguments: &[&str]| {
+        let mut command = binary(arguments);
+        command.current_dir(&folder).env("MCPGEN_BASE_URL", &backend.url);
+        command
+    };
+    let added = ["--add-config", "mcpgen.toml"];
+    assert_has(&deployed(&["token", "ci"]).exits(0).err, &[&added.join(" ")]);
+    assert_has(&deployed(&["--http", "0"]).exits(2).err, &["is not read", added[0]]);
+    assert_has(&deployed(&["token", "ci"]).args(added).exits(2).err, &["has a token already"]);
+
+    let key_with = |flags: [&str; 2]| {
+        let printed = deployed(&["call", "get_book", r#"{"id": 1}"#]).args(flags).exits(0);
+        assert!(!printed.err.contains("is not read"), "{}", printed.err);
+        backend.take().pop().unwrap().headers.remove("x-key")
+    };
+    assert_eq!(key_with(added).unwrap(), "built-in-key");
+    assert_eq!(key_with(["--config", "mcpgen.toml"]), None);
+
+    #[cfg(unix)]
+    {
+        let token = deployed(&["token", "other"]).args(added).exits(0).out;
+        let server = crate::deployed::Server::start(deployed(&added));
+        assert_eq!(server.anonymous().list().status, 401);
+        assert_eq!(server.bearer(token.trim()).list().status, 200);
+
+        let later = deployed(&["token", "later"]).args(added).exits(0).out;
+        server.reload();
+        let call = json!({"name": "get_book", "arguments": {"id": 1}});
+        server.bearer(later.trim()).data(&call);
+        assert_eq!(backend.take().pop().unwrap().headers["x-key"], "built-in-key");
+        std::fs::remove_file(folder.path().join(added[1])).unwrap();
+        assert_has(&server.reload_fails(), &["cannot be read"]);
+    }
 }
 
 #[test]
@@ -146,11 +238,27 @@ fn every_command_of_the_binary_has_an_example() {
 }
 
 #[test]
+fn the_binary_names_its_own_login_command() {
+    let folder = tempfile::tempdir().unwrap();
+    let (config, backend) =
+        (folder.path().join("settings.toml"), Backend::start(|_| Reply::json("{}")));
+    fs::write(&config, format!("[backend]\nbase_url = '{}'\nauth.login = true", backend.url))
+        .unwrap();
+    let run = |words: &[&str], status| binary(words).arg("--config").arg(&config).exits(status);
+    assert_has(&run(&["list"], 0).err, &["`library login`"]);
+    assert_has(&run(&["login"], 2).err, &["does not say where to log in"]);
+    assert_has(&run(&["logout"], 0).out, &["Nobody was logged in"]);
+}
+
+#[test]
 fn a_setting_that_needs_a_missing_feature_stops_the_start_and_names_it() {
     let folder = tempfile::tempdir().unwrap();
     let config = folder.path().join("settings.toml");
     for (feature, settings) in [
         ("`postgres`", "state.url = 'postgres://127.0.0.1:9/state'"),
+        ("`scripts`", "scripts.enabled = true"),
+        ("`cookies`", "backend.cookies = true"),
+        ("`aws`", "backend.aws.service = 'sqs'"),
         ("`otlp`", "telemetry.otlp_url = 'http://127.0.0.1:9'"),
         ("`payments`", "payments = { recipient = '', network = '', facilitator = '' }"),
     ] {

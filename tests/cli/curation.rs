@@ -55,6 +55,30 @@ fn no_route_reaches_a_tool_that_is_hidden() {
 }
 
 #[test]
+fn a_get_that_changes_data_is_hidden_from_a_read_only_server_until_its_effect_is_set() {
+    let (backend, folder) = (Backend::start(|_| Reply::json("{}")), tempfile::tempdir().unwrap());
+    let paths = json!({"/#Action=DeleteQueue": {"get": {"operationId": "GET_DeleteQueue"}}});
+    let write = |name, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("api.json", &json!({"openapi": "3.1.0", "paths": paths}).to_string());
+    let serve = |settings| {
+        write("settings.toml", settings);
+        let flags = ["--spec", "api.json", "--config", "settings.toml", "--base-url", &backend.url];
+        Client::start(mcpgen(&["serve"]).args(flags).current_dir(&folder))
+    };
+
+    let mut read_only = serve("");
+    assert_eq!(error_of(&read_only.call("get_delete_queue", json!({})))["code"], "blocked");
+    assert_eq!((read_only.tools(), backend.take()), (vec![], vec![]));
+    assert_has(&read_only.finish(), &["counts as a write", "[tools.get_delete_queue]"]);
+
+    let hints = json!({"readOnlyHint": false, "destructiveHint": true, "idempotentHint": false});
+    assert_eq!(serve("policy.allow_writes = true").tools()[0]["annotations"], hints);
+
+    let mut overruled = serve("tools.get_delete_queue.effect = 'read'");
+    assert_eq!(overruled.call("get_delete_queue", json!({}))["isError"], false);
+}
+
+#[test]
 fn a_tool_can_be_renamed_described_and_made_a_read() {
     let (backend, desk) = desk(
         "source.include = ['effect:read']\n\

@@ -18,3 +18,20 @@ fn every_example_of_mcpgen_toml_parses() {
     }
     assert!(examples > 0);
 }
+
+#[test]
+fn every_row_of_the_security_page_names_tests_that_exist() {
+    let folders = ["codegen/src", "crates", "runtime/tests", "tests/cli"];
+    let sources = folders.iter().flat_map(|folder| files(&Path::new(CHECKOUT).join(folder)));
+    let code = String::from_iter(sources.map(|(_, text)| text));
+    let page = std::fs::read_to_string(Path::new(CHECKOUT).join("docs/security.md")).unwrap();
+    let is_heading = |row: &&str| row.starts_with("|-") || row.ends_with("| Test |");
+    let rows = Vec::from_iter(page.lines().filter(|row| row.starts_with('|') && !is_heading(row)));
+    assert!(rows.len() > 20);
+    for row in rows {
+        for test in row.rsplit('|').nth(1).unwrap().split(',') {
+            let name = test.trim().trim_matches('`');
+            assert!(code.contains(&format!("fn {name}()")), "no test `{name}` for:\n{row}");
+        }
+    }
+}

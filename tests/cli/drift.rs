@@ -43,6 +43,14 @@ fn changes(old: &Value, new: &Value) -> Vec<Change> {
 }
 
 #[test]
+fn an_old_lock_has_not_drifted_because_a_pull_now_marks_open_objects() {
+    let (old, mut new) = (object(json!({"a": {}})), object(json!({"a": {}})));
+    new["x-open"] = true.into();
+    assert!(changes(&old, &new).is_empty());
+    assert_eq!(changes(&new, &old).len(), 1);
+}
+
+#[test]
 fn narrowing_breaks_arguments_and_widening_breaks_results() {
     let (text, cat) = (json!({"type": "string"}), object(json!({"kind": {"enum": ["cat"]}})));
     let dog = object(json!({"kind": {"enum": ["dog"]}}));
@@ -155,7 +163,7 @@ fn check_reports_drift_and_writes_nothing_and_pull_reports_the_same() {
     let json: Value = serde_json::from_str(&json).unwrap();
     let wanted = json!({
         "tool": "open_ticket", "kind": "schema", "at": "arguments.body.title",
-        "breaking": true, "message": "is now required",
+        "in_type": "Ticket.title", "breaking": true, "message": "is now required",
     });
     assert!(json["breaking"] == true && json["changes"].as_array().unwrap().contains(&wanted));
 }
@@ -175,4 +183,100 @@ fn an_example_is_for_review_and_a_fields_encoding_breaks() {
             .unwrap()
     };
     assert!(styled("form").changes_to(&styled("pipe_delimited"))[0].breaking);
+}
+
+/// A description that names its own address in its server, its sign-in and its introduction.
+fn deployed(origin: &str, path: &str) -> String {
+    let flows = json!({"clientCredentials": {"tokenUrl": format!("{origin}/token"), "scopes": {}}});
+    let introduction = format!("Served at {origin}. Try it at http://127.0.0.1:90.");
+    let description = json!({
+        "openapi": "3.1.0", "info": {"title": "Kiln", "description": introduction},
+        "servers": [{"url": format!("{origin}{path}")}], "security": [{"key": []}],
+        "components": {"securitySchemes": {"key": {"type": "oauth2", "flows": flows}}},
+        "paths": {"/a": {"get": {"operationId": "a"}}},
+    });
+    description.to_string()
+}
+
+#[test]
+fn another_address_is_no_drift_but_another_path_is_and_a_pull_reports_either() {
+    let folder = tempdir().unwrap();
+    let run = |words: &[&str], status| mcpgen(words).current_dir(&folder).exits(status);
+    let describe = |origin, path| fs::write(folder.path().join("api.json"), deployed(origin, path));
+    describe("http://127.0.0.1:9", "/v1").unwrap();
+    run(&["pull", "--spec", "api.json", "--out", "kiln", "--runtime-path", CHECKOUT], 0);
+    let lock = "kiln/mcpgen.lock.json";
+    let checks =
+        [&["pull", "--out", "kiln", "--check"][..], &["diff", lock], &["diff", lock, "api.json"]];
+    for (origin, path, status) in
+        [("http://127.0.0.1:90", "/v2", 1), ("http://127.0.0.1:90", "/v1", 0)]
+    {
+        describe(origin, path).unwrap();
+        for check in checks {
+            assert_has(&run(check, status).err, &[origin, "not counted"]);
+        }
+    }
+    assert_has(
+        &run(&["pull", "--out", "kiln"], 0).out,
+        &["breaking    (backend)  the address was"],
+    );
+}
+
+#[test]
+fn what_the_crate_filters_out_does_not_drift() {
+    let folder = tempdir().unwrap();
+    let run = |words: &[&str], status| mcpgen(words).current_dir(&folder).exits(status).out;
+    let description = fs::read_to_string(fixture("desk.yaml")).unwrap();
+    let describe =
+        |old, new| fs::write(folder.path().join("api.yaml"), description.replace(old, new));
+    describe("", "").unwrap();
+    let pull = ["pull", "--spec", "api.yaml", "--out", "desk", "--runtime-path", CHECKOUT];
+    run(&[&pull[..], &["--include", "tag:tickets"]].concat(), 0);
+    let lock = "desk/mcpgen.lock.json";
+    let checks = [
+        &["pull", "--out", "desk", "--check"][..],
+        &["diff", lock],
+        &["diff", lock, "--spec", "api.yaml"],
+        &["diff", lock, "api.yaml"],
+    ];
+    let all_exit = |status| checks.map(|check| run(check, status));
+    describe("/admin/tenants:", "/admin/users:").unwrap();
+    all_exit(0);
+    describe("Open a ticket", "Raise a ticket").unwrap();
+    all_exit(1);
+    // The lock still has the operation.
+    let settings =
+        "source = { spec = '../api.yaml', include = ['tag:tickets'], exclude = ['open_ticket'] }";
+    fs::write(folder.path().join("desk/mcpgen.toml"), settings).unwrap();
+    all_exit(0);
+}
+
+#[test]
+fn a_change_to_a_shared_type_is_one_line_and_in_json_one_for_each_tool() {
+    let folder = tempdir().unwrap();
+    for (file, user) in [("old", json!({"id": {}, "mail": {}})), ("new", json!({"id": {}}))] {
+        let operation = |n: usize| {
+            let result = [to("User"), to("Team"), json!({"anyOf": [to("User"), {"type": "null"}]})];
+            json!({
+                "name": format!("get_{n}"), "effect": "read", "input": {}, "result": result[n % 3],
+                "call": {"http": {"method": "GET", "path": format!("/{n}")}},
+            })
+        };
+        let definitions =
+            json!({"User": object(user), "Team": object(json!({"lead": to("User")}))});
+        let operations = Vec::from_iter((0..7).map(operation));
+        let lock = json!({"mcpgen_lock": 1, "operations": operations, "definitions": definitions});
+        fs::write(folder.path().join(file), lock.to_string()).unwrap();
+    }
+    let diff = |flags: &[&str]| {
+        mcpgen(&["diff", "old", "new"]).args(flags).current_dir(&folder).exits(1).out
+    };
+    let report = diff(&[]);
+    assert_eq!(report.lines().count(), 2, "{report}");
+    assert_has(&fs::read_to_string(format!("{CHECKOUT}/docs/drift.md")).unwrap(), &[&report]);
+
+    let json: Value = serde_json::from_str(&diff(&["--json"])).unwrap();
+    assert_eq!(json["changes"].as_array().unwrap().len(), 7);
+    let places = ["at", "in_type"].map(|key| &json["changes"][1][key]);
+    assert_eq!(places, ["result.lead.mail", "User.mail"]);
 }

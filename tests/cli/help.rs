@@ -8,6 +8,7 @@ use crate::support::*;
 /// Walks a program's commands, and returns how many it has.
 pub(crate) fn assert_examples(name: &str, program: fn(&[&str]) -> Command, path: &[&str]) -> usize {
     let help = program(path).arg("--help").exits(0).out;
+    assert!(!help.starts_with("Usage:"), "{path:?} has no description");
     let example = help.split_once("\nExample:\n  ").map(|(_, example)| example.trim_end());
     let example = example.unwrap_or_else(|| panic!("{path:?} has no example:\n{help}"));
     assert!(example.starts_with(&[&[name], path].concat().join(" ")), "{path:?}: {example}");

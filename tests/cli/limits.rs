@@ -22,6 +22,21 @@ fn calls_past_the_rate_are_refused_with_the_time_to_wait() {
 }
 
 #[test]
+fn unknown_names_count_towards_the_rate_directly_and_in_a_batch() {
+    let backend = Backend::start(|_| Reply::json("{}"));
+    let desk = Deployment::new("desk.yaml", &backend, "limits.caller_rate = '4/h'");
+    let mut client = desk.serve(&["--tools", "search"]);
+    client.send(json!({"id": 1, "method": "tools/call", "params": {"name": "nope"}}));
+    assert_eq!(client.receive()["error"]["code"], -32602);
+
+    let batch = client.call("call_tool", json!({"calls": vec![json!({"tool": "nope"}); 4]}));
+    let results = batch["structuredContent"]["results"].as_array().unwrap();
+    let count = |code: &str| results.iter().filter(|it| it["error"]["code"] == code).count();
+    assert_eq!((count("not_found"), count("rate_limited")), (2, 2));
+    assert_eq!(error_of(&client.call("nope", json!({})))["code"], "rate_limited");
+}
+
+#[test]
 fn calls_past_the_concurrency_wait_their_turn() {
     let running = AtomicUsize::new(0);
     let backend = Backend::start(move |_| {

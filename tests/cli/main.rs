@@ -3,23 +3,42 @@
 
 mod architecture;
 mod bad_input;
+mod bodies;
 mod build_script;
 mod check;
 mod compiled;
+mod credentials;
 mod curation;
+#[cfg(unix)]
+mod deployed;
 mod docs;
 mod drift;
+mod editions;
 mod embedded;
+mod encodings;
 mod filters;
 mod functions;
+mod guards;
 mod help;
 mod install;
+mod interrupted;
+mod kept;
+mod likely_reads;
 mod limits;
+mod login;
 mod mounts;
+mod near_misses;
 mod overlays;
+#[cfg(unix)]
+mod programs;
 mod pull;
 mod released;
+mod replies;
+mod repository;
 mod search;
+mod seeing;
 mod serve;
+mod stable;
 mod support;
+mod vendored;
 mod waiting;

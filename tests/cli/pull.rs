@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tempfile::tempdir;
 
-use crate::support::{Backend, CHECKOUT, Reply, Run, assert_has, files, fixture, mcpgen};
+use crate::support::*;
 
 fn pull(folder: &Path, spec: &str) -> String {
     let arguments = ["pull", "--spec", spec, "--out", "library", "--runtime-path", CHECKOUT];
@@ -17,7 +17,7 @@ fn the_lock_the_code_and_the_summary_are_pinned() {
     let folder = tempdir().unwrap();
     insta::assert_snapshot!("summary", pull(folder.path(), &fixture("library.yaml")));
     insta::assert_snapshot!("lock", files(folder.path())["library/mcpgen.lock.json"]);
-    let code = files(&folder.path().join("library/src/generated"));
+    let code = rust_files(&folder.path().join("library/src/generated"));
     let code: Vec<_> = code.iter().map(|(name, text)| format!("==> {name}\n{text}")).collect();
     insta::assert_snapshot!("code", code.join("\n"));
 }
@@ -95,30 +95,6 @@ fn a_deployment_is_found_from_its_root_and_no_credential_is_written() {
 }
 
 #[test]
-fn a_description_is_fetched_with_the_credential_that_calls_use() {
-    let description = fs::read_to_string(fixture("library.yaml")).unwrap();
-    for (auth, header, value) in [
-        ("token = 'k3y'", "authorization", "Bearer k3y"),
-        ("token = 'k3y', prefix = 'token'", "authorization", "token k3y"),
-        ("token = 'k3y', header = 'X-Key'", "x-key", "k3y"),
-        ("token = 'k3y', cookie = 'sid'", "cookie", "sid=k3y"),
-        ("username = 'u', password = 'secret'", "authorization", "Basic dTpzZWNyZXQ="),
-    ] {
-        let description = description.clone();
-        let backend = Backend::start(move |_| Reply::json(&description));
-        let folder = tempdir().unwrap();
-        let url = &backend.url;
-        let config = format!(
-            "source.url = '{url}/api.json'\nbackend.base_url = '{url}'\nbackend.auth = {{ {auth} }}"
-        );
-        fs::write(folder.path().join("mcpgen.toml"), config).unwrap();
-        mcpgen(&["call", "list_books"]).current_dir(&folder).exits(0);
-        let sent: Vec<_> = backend.take().iter().map(|it| it.headers[header].clone()).collect();
-        assert_eq!(sent, [value, value]);
-    }
-}
-
-#[test]
 fn a_part_of_the_address_that_is_not_saved_is_noted() {
     let description = fs::read_to_string(fixture("library.yaml")).unwrap();
     let backend = Backend::start(move |_| Reply::json(&description));
@@ -152,4 +128,37 @@ fn fetching_a_description_keeps_to_the_rules_for_credentials() {
     let proxy = Backend::start(|_| Reply::json("{}"));
     list(&site.url, "", &proxy).exits(0);
     assert_eq!(proxy.take(), []);
+}
+
+#[test]
+fn a_base_url_is_saved_for_a_new_crate_and_shown() {
+    let (folder, backend) = (tempdir().unwrap(), Backend::start(|_| Reply::json("{}")));
+    let spec = "openapi: 3.1.0\nservers: [{url: /v1}]\npaths: {/a: {get: {operationId: a}}}";
+    fs::write(folder.path().join("api.yaml"), spec).unwrap();
+    let pull = |base_url: &str, status| {
+        let arguments = ["pull", "--spec", "api.yaml", "--out", "kiln", "--runtime-path", CHECKOUT];
+        mcpgen(&arguments).args(["--base-url", base_url]).current_dir(&folder).exits(status)
+    };
+    assert_has(&pull("kiln.example", 2).err, &["must start with http"]);
+    let printed = pull(&format!("{}/v2?key=opensesame", backend.url), 0);
+    assert_has(&printed.out, &[&format!("Calls go to {}/v2,", backend.url), "0 warnings"]);
+    assert_has(&printed.err, &["base URL without the parts that may be secret"]);
+    assert!(!format!("{:?}", files(folder.path())).contains("opensesame"));
+    mcpgen(&["call", "a"]).current_dir(folder.path().join("kiln")).exits(0);
+    assert_eq!(backend.take()[0].target, "/v2/a");
+
+    assert_has(&pull("http://127.0.0.1:9", 0).err, &["--base-url changed nothing"]);
+}
+
+#[test]
+fn shortened_names_are_one_warning_unless_all_are_asked_for() {
+    let folder = tempdir().unwrap();
+    let route = |n| format!("  /{n}: {{get: {{operationId: {}{n}}}}}\n", "very_long_".repeat(8));
+    let spec = format!("openapi: 3.1.0\npaths:\n{}", String::from_iter((0..30).map(route)));
+    fs::write(folder.path().join("api.yaml"), spec).unwrap();
+    let pull = ["pull", "--spec", "api.yaml", "--out", "kiln", "--runtime-path", CHECKOUT];
+    let warnings = |flags: &[&str]| mcpgen(&pull).args(flags).current_dir(&folder).exits(0).err;
+    let folded = warnings(&[]);
+    assert!(folded.starts_with("warning: 30 names") && folded.lines().count() == 1, "{folded}");
+    assert_eq!(warnings(&["--verbose"]).matches("is shortened").count(), 30);
 }

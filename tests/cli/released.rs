@@ -1,27 +1,39 @@
 //! What users made with version 0.1 still opens and builds. Those fixtures are never regenerated.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 use tempfile::tempdir;
 
 use crate::support::*;
 
-#[test]
-fn a_crate_builds_as_it_was_and_generates_again_from_its_lock() {
-    let folder = crate_folder("released");
+/// Writes the crate of 0.1, whose manifest finds the libraries in the folder `libraries`.
+pub(crate) fn write_crate(folder: &Path, libraries: &str) {
     for (name, text) in files(fixture("0.1/crate").as_ref()) {
         let path = folder.join(name.trim_end_matches(".tmpl"));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text.replace("{{checkout}}", CHECKOUT)).unwrap();
+        fs::write(path, text.replace("{{checkout}}", libraries)).unwrap();
     }
-    fs::copy(format!("{CHECKOUT}/Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+}
+
+/// Builds that crate, and calls the hand-written tool that replaces an operation.
+pub(crate) fn assert_builds_and_answers(folder: &Path, name: &str) {
+    cargo(folder, &["build"]).exits(0);
     let backend = Backend::start(|_| Reply::json(r#"{"title": "Odes"}"#));
-    let call = ["run", "--", "call", "get_book", r#"{"id": 1}"#, "--base-url", &backend.url];
-    assert_eq!(cargo(&folder, &call).exits(0).out, "Odes\n");
+    let call = ["call", "get_book", r#"{"id": 1}"#, "--base-url", &backend.url];
+    assert_eq!(compiled(name, &call).exits(0).out, "Odes\n");
+}
+
+#[test]
+fn a_crate_builds_as_it_was_and_generates_again_from_its_lock() {
+    let folder = crate_folder("released");
+    write_crate(&folder, CHECKOUT);
+    fs::copy(format!("{CHECKOUT}/Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    assert_builds_and_answers(&folder, "released");
 
     mcpgen(&["generate"]).current_dir(&folder).exits(0);
-    assert_eq!(cargo(&folder, &call).exits(0).out, "Odes\n");
+    assert_builds_and_answers(&folder, "released");
 }
 
 #[test]

@@ -148,3 +148,22 @@ fn a_job_can_be_awaited_where_every_call_needs_a_work() {
     let ended = data("operation_wait", json!({"operation_id": running["operation_id"]}));
     assert_eq!(ended, json!({"status": "ready"}));
 }
+
+#[test]
+fn the_fields_that_a_call_selects_survive_waiting() {
+    let looks = AtomicUsize::new(0);
+    let backend = Backend::start(move |_| match looks.fetch_add(1, SeqCst) {
+        ..3 => accepted("/jobs/7"),
+        _ => Reply::json(r#"{"rows": 3, "by": "Ann"}"#),
+    });
+    let settings = "server.max_result_chars = 1000\ntools.start_export.wait.interval = '1m'";
+    let desk = Deployment::new("desk.yaml", &backend, settings);
+    let mut client = desk.serve(WRITES);
+    let mut data = |tool, arguments| client.call(tool, arguments)["structuredContent"].take();
+    // So many that the id is longer than the budget, and must still be whole.
+    let mut answer = data("start_export", json!({"tenant": "a", "_fields": vec!["rows"; 200]}));
+    for _ in 0..2 {
+        answer = data("operation_wait", json!({"operation_id": answer["operation_id"]}));
+    }
+    assert_eq!(answer, json!({"rows": 3}));
+}

@@ -19,9 +19,8 @@ from typing import Any
 
 from support import product, samples
 from support.clients import Client, connect
+from support.misfit import Misfit
 from support.recorder import Recorder, Request, recording
-
-MISFIT_WARNING = "did not fit their generated type"
 
 
 @dataclass
@@ -65,6 +64,14 @@ def summary(name: str, counts: dict[str, int]) -> str:
 
 def check(description: Path, compiled: bool, seed: str) -> Report:
     report = Report()
+    try:
+        call_every_operation(description, compiled, seed, report)
+    except Misfit as misfit:
+        report.faults += str(misfit).splitlines()
+    return report
+
+
+def call_every_operation(description: Path, compiled: bool, seed: str, report: Report) -> None:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         crate = product.pull(scratch / "corpus-arguments", "--spec", description)
@@ -89,8 +96,6 @@ def check(description: Path, compiled: bool, seed: str) -> Report:
                     continue
                 report.counts["calls"] += 1
                 report.faults += (f"{name} ({size}): {fault}" for fault in faults(clients, backend, name, arguments))
-        report.faults += (line for line in clients[-1].log().splitlines() if MISFIT_WARNING in line)
-    return report
 
 
 def credentials(lock: Any, folder: Path) -> Path:

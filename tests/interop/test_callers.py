@@ -54,7 +54,7 @@ def test_only_a_live_token_that_the_issuer_signed_for_us_is_taken(desk, issuer):
             "not valid yet": issuer.token(nbf=time.time() + 600),
             "not signed": issuer.token("none"),
             "not signed by its issuer": issuer.token(key=rsa.generate_private_key(65537, 2048)),
-            "by its issuer": issuer.token("HS256", "a shared secret of thirty-two bytes"),
+            "algorithm is not supported": issuer.token("HS256", "a shared secret of thirty-two bytes"),
             "audience": issuer.token(aud="https://other.example.com"),
             "not for this server": issuer.token(aud=None),
             "another issuer": issuer.token(iss="https://other.example.com"),

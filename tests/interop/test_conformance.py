@@ -10,14 +10,14 @@ from support.commands import SUITE, installed, run
 from support.replica import listening
 
 SETTINGS = """
-policy.approve = ["*elicitation"]
+policy.approve = ["test_streaming_elicitation"]
 approvals.elicit = true
 state.url = "sqlite://state.db"
 """
 
 
 @pytest.mark.parametrize("version", [LEGACY, MODERN])
-def test_only_what_a_server_of_tools_does_not_offer_fails(version, tmp_path):
+def test_only_what_is_not_offered_fails(version, tmp_path):
     suite = installed("conformance") / "node_modules/@modelcontextprotocol/conformance/dist/index.js"
     (tmp_path / "mcpgen.toml").write_text(SETTINGS)
     with listening([product.built("conformance"), "--config", tmp_path / "mcpgen.toml"]) as server:

@@ -57,7 +57,8 @@ def test_what_is_too_large_too_slow_or_malformed_is_refused(desk):
     desk.configure("http.max_request_size = '1kB'\nhttp.client_timeout = '300ms'")
     with desk.serve() as server:
         assert fetch(server.url, message("tools/call", name="x" * 2000)).status == 413
-        assert fetch(server.url, [LIST]).status == 400
+        assert fetch(server.url, [LIST]).status == 200
+        assert fetch(server.url, [LIST], {"mcp-protocol-version": "2025-06-18"}).status == 400
         assert fetch(server.url, LIST, {"content-type": "text/plain"}).status == 415
         assert fetch(server.url).status == 405
         with dial(server) as slow_body, dial(server) as slow_head:

@@ -62,7 +62,8 @@ def test_an_installed_mcpgen_pulls_a_crate_that_builds_and_answers(install, tmp_
 
     crate = tmp_path / f"interop-{install.__name__.replace('_', '-')}"
     run(tmp_path / "root/bin/mcpgen", "pull", "--spec", SUITE / "descriptions/notes.json", "--out", crate, cwd=tmp_path)
-    assert (crate / "vendor/mcpgen/runtime/src/lib.rs").exists()
+    for library in ("runtime", "crates/catalog"):
+        assert (crate / "vendor/mcpgen" / library / "src/lib.rs").exists()
     assert str(CHECKOUT) not in (crate / "Cargo.toml").read_text()
 
     with recording() as backend, connect([product.build(crate), "--base-url", backend.url]) as client:

@@ -49,7 +49,7 @@ def test_calls_and_refusals_are_recorded_without_secrets_and_can_be_filtered(des
 
 
 def test_unknown_tools_are_recorded_and_refusals_keep_no_secret_number_or_flood(desk):
-    desk.configure("journal.redact = ['title']\nlimits.caller_rate = '1/h'")
+    desk.configure("journal.redact = ['title']\nlimits.caller_rate = '2/h'")
     with desk.serve() as server:
         fetch(server.url, message("tools/call", name="drop_tables"))
         for _ in range(2):

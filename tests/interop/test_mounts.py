@@ -93,7 +93,7 @@ def test_three_servers_stand_beside_a_generated_api(tmp_path, backend, weather):
 def test_a_mount_that_is_killed_five_times_comes_back_five_times(desk):
     desk.configure(mount("everything"))
     with desk.serve() as server:
-        client, children = server.client(), Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children")
+        client, threads = server.client(), Path(f"/proc/{server.process.pid}/task")
 
         def is_ready_after(restarts):
             [status] = fetch(f"{server.origin}/healthz").json()["mounts"]
@@ -102,7 +102,7 @@ def test_a_mount_that_is_killed_five_times_comes_back_five_times(desk):
         for kills in range(6):
             eventually(lambda kills=kills: is_ready_after(kills))
             assert client.call("everything_echo", {"message": "here"})["content"][0]["text"] == "Echo: here"
-            [child] = map(int, children.read_text().split())
+            [child] = [int(pid) for children in threads.glob("*/children") for pid in children.read_text().split()]
             if kills < 5:
                 os.kill(child, signal.SIGKILL)
     assert not Path(f"/proc/{child}").exists()

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.commands import CHECKOUT, beside_packages, installed
+from support.browser import SCREENSHOTS, command
 from support.desk import Desk, ticket
 
 TOKEN = "the-token-of-the-page"
@@ -16,8 +16,8 @@ MARKUP = """</pre><img src=x onerror="alert(1)"><script>alert(2)</script> """ + 
 def test_a_person_decides_on_calls_whose_arguments_hold_markup(tmp_path, backend, device, size):
     desk = Desk(tmp_path, backend, f"sqlite://{tmp_path}/state.db")
     desk.configure(f"policy.approve = ['open_ticket', 'delete_*']\napprovals.token = '{TOKEN}'\nworks.enabled = true")
-    person = ["node", beside_packages("support/person.mjs", "node"), installed("chromium") / "bin/chromium"]
-    screenshots = CHECKOUT / "target/interop/screenshots" / device
+    person = command("support/person.mjs")
+    screenshots = SCREENSHOTS / device
     with (
         desk.serve() as server,
         subprocess.Popen(

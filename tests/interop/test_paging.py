@@ -3,9 +3,20 @@
 import json
 import time
 
-from support import product
+import pytest
+
+from support import product, servers
 from support.clients import connect
+from support.gitea_lists import fill, identity, items_of, lists_with_a_total
 from support.servers import PASSWORD, USER
+
+# Gitea's lists in which no `next` can go on after a cut. These follow the cut's advice, and select fields.
+UNCUT = {
+    # It takes no page.
+    "GET /repos/{owner}/{repo}/issues/{index}/comments": {"_fields": ["id"]},
+    # Its pages go from new to old, and the items of each from old to new.
+    "GET /repos/{owner}/{repo}/commits/{ref}/status": {"_fields": ["statuses.id"]},
+}
 
 
 def serve(url, *flags):
@@ -59,6 +70,28 @@ def test_gitea_gives_120_issues_by_links(gitea):
             assert sorted(issue["number"] for page in walk for issue in page["result"]) == list(range(1, 121))
         assert (len(selected), len(large)) == (4, 3)
         assert sum(map(size, whole)) >= 10 * sum(map(size, selected))
+
+
+@pytest.fixture(scope="module")
+def full_gitea():
+    """A server of its own, since other tests count what theirs holds."""
+    with servers.gitea() as server:
+        fill(server)
+        yield server
+
+
+def test_gitea_gives_every_item_of_every_list_that_sends_a_total(full_gitea, tmp_path):
+    tools = product.tools_by_route(product.pull(tmp_path / "gitea", "--url", full_gitea.url))
+    lists, missed = lists_with_a_total(full_gitea), []
+    with connect(serve(full_gitea.url, "--tools", "search"), {"MCPGEN_TOKEN": full_gitea.token}) as client:
+        for listed in lists:
+            for size_asked in [{}, {"limit": 100}] if listed.takes_limit else [{}]:
+                walk = pages(client, tools[listed.route], listed.arguments | size_asked | UNCUT.get(listed.route, {}))
+                reached = {identity(item) for page in walk for item in items_of(page)}
+                if reached != listed.items or walk[0].get("_mcpgen", {}).get("total") != listed.total:
+                    missed.append(f"{listed.route} {size_asked}: {len(reached)} of {len(listed.items)}, {listed.total}")
+    assert not missed
+    assert (len(lists), sum(len(listed.items) > 30 for listed in lists)) == (84, 52)
 
 
 def test_temporal_gives_workflows_by_token(temporal):

@@ -12,7 +12,7 @@ import pytest
 from support import product
 from support.commands import SUITE, beside_packages, installed, run
 from support.desk import READ, Desk, ticket
-from support.replica import fetch, listening, message
+from support.replica import call_in_rounds, fetch, listening, message
 from support.servers import free_port, serving
 
 PAYER_KEY = f"0x{secrets.token_hex(32)}"
@@ -155,6 +155,16 @@ def test_a_price_in_the_attribute_holds_through_another_tool(shop):
         assert shop.income() == PRICE
         assert not pay(server, ("order", {}), sign(server, ("order", {})))["isError"]
     assert shop.income() == 3 * PRICE
+
+
+@pytest.mark.parametrize("tool", ["quote", "engrave"])
+def test_a_tool_that_asks_the_user_is_paid_for_once_and_runs_once(shop, tool):
+    with listening([product.built("seller"), "--config", shop.config, "--allow-writes"]) as server:
+        meta = {"x402/payment": sign(server, (tool, {}))}
+        asked = call_in_rounds(server.url, tool, meta=meta)
+        result, again = (call_in_rounds(server.url, tool, asked, {"answer": "Hi"}, meta) for _ in range(2))
+    assert result["content"][0]["text"] == "Hi" and result["_meta"][RECEIPT]["success"]
+    assert again["isError"] and shop.income() == PRICE
 
 
 def test_a_slow_settlement_does_not_use_up_the_time_of_its_write(shop):

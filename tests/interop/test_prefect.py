@@ -59,3 +59,46 @@ def test_a_wrong_password_is_reported_as_such(names, binary):
     with connect([binary, "--tools", "all"], {"MCPGEN_TOKEN": f"{USER}:not-the-password"}) as client:
         error = client.error(names[READ], {"id": "00000000-0000-0000-0000-000000000000"})
         assert (error["code"], error["status"]) == ("unauthenticated", 401)
+
+
+def test_a_read_only_server_lists_counts_and_pages_runs_once_likely_reads_are_allowed(prefect):
+    serve = [product.mcpgen(), "serve", "--url", f"{prefect.url}/api/openapi.json", "--tools", "all"]
+    with connect([*serve, "--allow-writes"], ENV) as client:
+        flow = client.data("create_flow", {"body": {"name": "firing"}})["id"]
+        made = [client.data("create_flow_run", {"body": {"flow_id": flow, "name": f"run-{n}"}})["id"] for n in range(7)]
+    search = {"flows": {"id": {"any_": [flow]}}}
+
+    with connect(serve, ENV) as client:
+        assert "--allow-likely-reads" in client.error("read_flow_runs", {"body": search})["message"]
+
+    with connect([*serve, "--allow-likely-reads"], ENV) as client:
+        assert client.error("create_flow", {"body": {"name": "blocked"}})["code"] == "blocked"
+        assert client.data("count_flow_runs", {"body": search})["result"] == 7
+        for tool, items in [("read_flow_runs", "result"), ("paginate_flow_runs", "results")]:
+            call, pages = {"tool": tool, "arguments": {"body": {**search, "sort": "NAME_ASC", "limit": 3}}}, []
+            while call and len(pages) < 5:
+                page = client.data(call["tool"], call["arguments"])
+                pages.append([run["id"] for run in page[items]])
+                call = page.get("_mcpgen", {}).get("next")
+            assert pages == [made[:3], made[3:6], made[6:]], tool
+
+
+def test_a_misspelt_filter_deletes_nothing_and_the_corrected_one_only_what_was_meant(prefect):
+    serve = [product.mcpgen(), "serve", "--url", f"{prefect.url}/api/openapi.json", "--tools", "all", "--allow-writes"]
+    with connect(serve, ENV) as client:
+        flow = client.data("create_flow", {"body": {"name": "glazing"}})["id"]
+        made = [client.data("create_flow_run", {"body": {"flow_id": flow}})["id"] for _ in range(3)]
+
+        def left():
+            return client.data("count_flow_runs", {"body": {"flows": {"id": {"any_": [flow]}}}})["result"]
+
+        for body, path in [
+            ({"flow_run": {"id": {"any_": made[:1]}}}, "body.flow_run"),
+            ({"flow_runs": {"id": {"any": made[:1]}}}, "body.flow_runs.id.any"),
+        ]:
+            refused = client.error("bulk_delete_flow_runs", {"body": body})
+            assert (refused["code"], refused["issues"][0]["path"]) == ("invalid_arguments", path)
+            assert "status" not in refused and left() == 3
+
+        client.data("bulk_delete_flow_runs", {"body": {"flow_runs": {"id": {"any_": made[:1]}}}})
+        assert left() == 2

@@ -1,6 +1,6 @@
 //! Decides what is boxed: whatever contains itself, and whatever would make its holder large.
 
-use super::plan::{Item, Origin, Shape, Type};
+use super::plan::{Item, MadeFor, Type, TypeShape};
 
 /// Clippy objects to a variant that is this much larger than the next.
 const LARGE_VARIANT: usize = 200;
@@ -15,7 +15,7 @@ pub(super) struct Layout<'a> {
     items: &'a [Item],
     /// Types that hold each other directly share a number.
     cycles: Vec<usize>,
-    /// Estimates, never too small.
+    /// Sizes in bytes. They are estimates, and never too small.
     sizes: Vec<usize>,
 }
 
@@ -50,8 +50,8 @@ impl<'a> Layout<'a> {
     /// Whether a type that another holds directly goes in a box. Both are given by class.
     pub(super) fn is_boxed(&self, holder: usize, held: usize) -> bool {
         let limit = match &self.items[holder] {
-            Item { origin: Origin::Arguments, .. } => usize::MAX,
-            Item { shape: Shape::Enum { .. }, .. } => LARGE_VARIANT,
+            Item { made_for: MadeFor::Arguments, .. } => usize::MAX,
+            Item { shape: TypeShape::Enum { .. }, .. } => LARGE_VARIANT,
             _ => LARGE_FIELD,
         };
         self.cycles[holder] == self.cycles[held] || self.sizes[held] > limit
@@ -61,11 +61,11 @@ impl<'a> Layout<'a> {
         let shape = &self.items[class].shape;
         let sizes = shape.types().into_iter().map(|ty| self.size_of(ty, class));
         match shape {
-            Shape::Enum { .. } => WORD + sizes.max().unwrap_or(0),
-            Shape::Newtype(_) => WORD + sizes.sum::<usize>(),
-            Shape::Struct { fields, extra } => {
+            TypeShape::Enum { .. } => WORD + sizes.max().unwrap_or(0),
+            TypeShape::Newtype(_) => WORD + sizes.sum::<usize>(),
+            TypeShape::Struct { fields, extra } => {
                 let optional = fields.iter().filter(|field| !field.required).count();
-                sizes.sum::<usize>() + optional * WORD + extra.as_ref().map_or(WORD, |_| JSON)
+                sizes.sum::<usize>() + optional * WORD + if extra.is_some() { 0 } else { WORD }
             }
         }
     }

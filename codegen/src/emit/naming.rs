@@ -1,16 +1,17 @@
 //! Makes every name legal and distinct where it stands.
 //!
-//! A name that is needed as it is, such as a keyword, is avoided by a fixed change, so that only
-//! two things that want the same name affect each other.
+//! A reserved name, such as a keyword, gets a fixed suffix and not a number. So a name changes
+//! only if another thing wants the very same one.
 
 use super::ident::{self, distinct, is_keyword};
-use super::plan::{Field, Plan, SHARED, Variant};
+use super::plan::{CodePlan, SHARED, Variant};
 
 /// What generated code takes from the prelude. Names that it imports can be shadowed.
 const PRELUDE: &[&str] =
     &["Box", "Default", "Into", "None", "Option", "Self", "Some", "String", "Vec"];
 
-/// What a module would hide. So would a function, since `#[mcp_tool]` makes its name a type's too.
+/// Names that generated code needs, and that a module would shadow. A function would too, since
+/// `#[mcp_tool]` declares a type of the same name.
 const PATH_ROOTS: &[&str] = &[
     "bool",
     "core",
@@ -24,7 +25,7 @@ const PATH_ROOTS: &[&str] = &[
     "u64",
 ];
 
-pub(super) fn settle(plan: &mut Plan<'_>) {
+pub(super) fn make_legal(plan: &mut CodePlan<'_>) {
     for module in &mut plan.modules[SHARED + 1..] {
         avoid(&mut module.name, is_device);
         // The function whose name is its tool's has the first claim to it.
@@ -38,7 +39,7 @@ pub(super) fn settle(plan: &mut Plan<'_>) {
     distinct(plan.modules.iter_mut().map(|module| &mut module.name), "_");
 
     let mut items: Vec<_> = plan.items.iter_mut().collect();
-    items.sort_by_cached_key(|i| (i.module, i.origin, i.name != i.owner, i.owner.clone()));
+    items.sort_by_cached_key(|i| (i.module, i.made_for, i.name != i.owner, i.owner.clone()));
     for item in items.iter_mut().filter(|item| PRELUDE.contains(&item.name.as_str())) {
         item.name += "Type";
     }
@@ -60,27 +61,30 @@ fn is_device(name: &str) -> bool {
         || numbered && (name.starts_with("com") || name.starts_with("lpt"))
 }
 
-/// The names of a struct's fields, and last that of the field for undeclared keys.
-pub(super) fn fields(fields: &[Field]) -> Vec<String> {
-    let keys = fields.iter().map(|field| field.key.as_str()).chain(["extra"]);
-    let mut names: Vec<_> = keys.map(|key| ident::snake(key, "field")).collect();
-    for name in names.iter_mut().filter(|name| matches!(name.as_str(), "crate" | "self" | "super"))
-    {
-        name.push('_');
-    }
-    // The field whose name is its key has the first claim to it.
-    let mut claims: Vec<_> = names.iter_mut().enumerate().collect();
-    claims.sort_by_key(|(index, name)| fields.get(*index).is_none_or(|field| field.key != **name));
-    distinct(claims.into_iter().map(|(_, name)| name), "_");
-    names
+/// The name that the field for a key wants.
+pub(super) fn field(key: &str) -> String {
+    let name = ident::snake(key, "field");
+    if is_never_raw(&name) { name + "_" } else { name }
 }
 
-/// The names of an enum's variants, and last that of its fallback.
-pub(super) fn variants(variants: &[Variant]) -> Vec<String> {
-    let mut names: Vec<_> = (variants.iter())
-        .map(|variant| if variant.name == "Self" { "Self_" } else { &variant.name }.to_owned())
-        .collect();
-    names.push(if names.iter().any(|name| name == "Other") { "Unlisted" } else { "Other" }.into());
-    distinct(&mut names, "");
-    names
+/// The name that a variant wants.
+pub(super) fn variant(Variant { name, .. }: &Variant) -> String {
+    if is_never_raw(name) { format!("{name}_") } else { name.clone() }
+}
+
+/// The name that the variant for all other values wants.
+pub(super) fn fallback(variants: &[Variant]) -> &'static str {
+    if variants.iter().any(|variant| variant.name == "Other") { "Unlisted" } else { "Other" }
+}
+
+/// Whether a field or a variant can have this name.
+pub(super) fn is_member_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !is_never_raw(name)
+}
+
+/// The keywords that `r#` does not make into identifiers.
+fn is_never_raw(name: &str) -> bool {
+    matches!(name, "crate" | "self" | "super" | "Self")
 }

@@ -4,21 +4,24 @@ use std::hash::{Hash, Hasher};
 
 use mcpgen_catalog::Operation;
 
-/// The module of the catalog's definitions, by its index in [`Plan::modules`].
+use super::kept::tuples::Tuples;
+
+/// The module of the catalog's definitions, by its index in [`CodePlan::modules`].
 pub(super) const SHARED: usize = 0;
 
-pub(super) struct Plan<'a> {
+pub(super) struct CodePlan<'a> {
     pub(super) modules: Vec<Module<'a>>,
     pub(super) items: Vec<Item>,
+    pub(super) tuples: Tuples,
 }
 
 pub(super) struct Module<'a> {
     pub(super) name: String,
     pub(super) tag: Option<&'a str>,
-    pub(super) functions: Vec<Function<'a>>,
+    pub(super) functions: Vec<ToolFunction<'a>>,
 }
 
-pub(super) struct Function<'a> {
+pub(super) struct ToolFunction<'a> {
     pub(super) name: String,
     pub(super) operation: &'a Operation,
     pub(super) arguments: Option<Type>,
@@ -30,29 +33,53 @@ pub(super) struct Function<'a> {
 pub(super) struct Item {
     pub(super) name: String,
     pub(super) module: usize,
-    pub(super) origin: Origin,
+    pub(super) made_for: MadeFor,
     /// The operation or definition that it is part of.
     pub(super) owner: String,
     pub(super) description: String,
-    pub(super) shape: Shape,
+    pub(super) shape: TypeShape,
     /// Whether arguments can hold it, so that people will build it by hand.
     pub(super) sent: bool,
-    /// The index of the first item with an equal shape.
+    /// Items of equal shape form a class, which goes by the index of its first item.
     pub(super) class: usize,
+    /// What it shows as its `JsonSchema`, in the editions where it has one.
+    pub(super) schema: Option<ItemSchema>,
+    pub(super) spelling: Spelling,
 }
 
-/// In the order of their claim to a name.
+pub(super) struct ItemSchema {
+    pub(super) text: String,
+    /// Where the lock has it, unless it was put together from several of the lock's.
+    pub(super) place: Option<String>,
+}
+
+/// The names within an item.
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Spelling {
+    /// Those of its fields or variants, and last that of its `extra` or `fallback`.
+    pub(super) members: Vec<String>,
+    pub(super) constructor: Option<Constructor>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Constructor {
+    pub(super) name: String,
+    /// The names of the fields that it takes.
+    pub(super) parameters: Vec<String>,
+}
+
+/// What an item is made for. Where two want the same name, the earlier kind gets it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Origin {
+pub(super) enum MadeFor {
     Definition,
     Arguments,
     Inline,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Shape {
-    /// `extra` is the type of the values under undeclared keys, if there can be any.
-    Struct { fields: Vec<Field>, extra: Option<Type> },
+pub(super) enum TypeShape {
+    /// `extra` is the map that holds undeclared keys, if there can be any.
+    Struct { fields: Vec<StructField>, extra: Option<Type> },
     /// `fallback` is what holds a reply that is none of the variants.
     Enum { variants: Vec<Variant>, fallback: Option<Type> },
     /// For a list or map that contains itself, which an alias cannot.
@@ -60,7 +87,7 @@ pub(super) enum Shape {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Field {
+pub(super) struct StructField {
     pub(super) key: String,
     pub(super) ty: Type,
     pub(super) required: bool,
@@ -72,11 +99,11 @@ pub(super) struct Variant {
     /// In Pascal case, but not yet unique.
     pub(super) name: String,
     pub(super) description: String,
-    pub(super) content: Content,
+    pub(super) payload: Payload,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Content {
+pub(super) enum Payload {
     Text(String),
     /// A constant that is not a string, as JSON text.
     Json(String),
@@ -122,13 +149,29 @@ impl Hash for Named {
     }
 }
 
-impl Shape {
+impl TypeShape {
     /// The types that it is made of.
     pub(super) fn types(&self) -> Vec<&Type> {
         match self {
-            Self::Struct { fields, .. } => fields.iter().map(|field| &field.ty).collect(),
+            Self::Struct { fields, extra } => fields.iter().map(|it| &it.ty).chain(extra).collect(),
             Self::Enum { variants, fallback } => {
                 variants.iter().filter_map(Variant::held).chain(fallback).collect()
+            }
+            Self::Newtype(ty) => vec![ty],
+        }
+    }
+
+    pub(super) fn types_mut(&mut self) -> Vec<&mut Type> {
+        match self {
+            Self::Struct { fields, extra } => {
+                fields.iter_mut().map(|it| &mut it.ty).chain(extra).collect()
+            }
+            Self::Enum { variants, fallback } => {
+                let held = variants.iter_mut().filter_map(|variant| match &mut variant.payload {
+                    Payload::Value(ty) => Some(ty),
+                    Payload::Text(_) | Payload::Json(_) => None,
+                });
+                held.chain(fallback).collect()
             }
             Self::Newtype(ty) => vec![ty],
         }
@@ -141,11 +184,19 @@ impl Shape {
     }
 }
 
+impl StructField {
+    /// Whether whoever builds the struct has to choose its value.
+    pub(super) fn is_asked(&self, items: &[Item]) -> bool {
+        self.required
+            && !matches!(self.ty, Type::Named(named) if items[named.item].shape.is_constant())
+    }
+}
+
 impl Variant {
     pub(super) fn held(&self) -> Option<&Type> {
-        match &self.content {
-            Content::Value(ty) => Some(ty),
-            Content::Text(_) | Content::Json(_) => None,
+        match &self.payload {
+            Payload::Value(ty) => Some(ty),
+            Payload::Text(_) | Payload::Json(_) => None,
         }
     }
 }
@@ -165,10 +216,6 @@ impl Type {
             Self::Nullable(inner) => (inner, true),
             _ => (self, false),
         }
-    }
-
-    pub(super) fn is_json(&self) -> bool {
-        matches!(self, Self::Any | Self::Untyped)
     }
 
     /// Itself and every type that is spelled out inside it.

@@ -1,4 +1,4 @@
-use mcpgen_catalog::{Binding, Catalog, Effect, HttpBinding, Operation, Schema};
+use mcpgen_catalog::{Binding, Catalog, Edition, Effect, HttpBinding, Operation, Schema};
 use serde_json::{Map, Value, json};
 
 use super::{Generated, generate, generate_single_file};
@@ -12,6 +12,7 @@ fn operation(name: &str, tag: &str, properties: Value, result: Option<Value>) ->
         tags: vec![tag.into()],
         effect: Effect::Write,
         idempotent: false,
+        likely_read: false,
         deprecated: false,
         binding: Binding::Http(route),
         input: Schema::new(&json!({"type": "object", "properties": properties})),
@@ -83,7 +84,8 @@ fn a_module_for_each_tag() {
 fn the_manual_shows_real_output() {
     let manual = include_str!("../../../docs/generated-code.md");
     let (example, _) = manual.split_once("```rust").unwrap().1.split_once("```").unwrap();
-    assert!(text(&generate(&shop())).contains(&example.replace('\r', "")));
+    let shop = Catalog { edition: Edition::NEWEST, ..shop() };
+    assert!(text(&generate(&shop)).contains(&example.replace('\r', "")));
 }
 
 #[test]
@@ -182,6 +184,20 @@ fn equal_shapes_keep_their_own_names() {
     let operations =
         vec![operation("list_a", "a", order(), None), operation("b", "b", order(), None)];
     pin!(generate(&catalog(operations, json!({}))));
+}
+
+#[test]
+fn the_second_edition_shares_no_arguments_and_no_type_of_another_schema() {
+    let page = |most| object(json!({"size": {"type": "integer", "maximum": most}}), &[]);
+    let by_prefix = json!({"type": "object", "patternProperties": {"^x-": {"enum": ["on"]}}});
+    let result = object(json!({"id": {"type": "integer"}, "flags": by_prefix}), &["id"]);
+    let operations = vec![
+        operation("a", "jobs", json!({"page": page(10)}), None),
+        operation("b", "jobs", json!({"page": page(10)}), None),
+        operation("c", "jobs", json!({"page": page(99)}), Some(result)),
+    ];
+    let catalog = Catalog { edition: Edition::SECOND, ..catalog(operations, json!({})) };
+    insta::assert_snapshot!(text(&generate(&catalog)));
 }
 
 #[test]

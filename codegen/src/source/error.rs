@@ -3,6 +3,7 @@
 use std::{fmt, io};
 
 use mcpgen_catalog::LockError;
+use mcpgen_config::EncodingError;
 use reqwest::StatusCode;
 
 use super::limits::Limit;
@@ -36,35 +37,39 @@ pub(super) enum Problem {
          `allow_plain_http` under [backend] in mcpgen.toml"
     )]
     PlainHttp,
-    #[error("{0}; give the description's final URL")]
+    /// The server refuses, and this is why the backend's credential could not be had.
+    #[error("the server wants a credential. {0}")]
+    NoCredential(String),
+    #[error("a redirect was not followed, since {0}; give the description's final URL")]
     Redirect(&'static str),
+    #[error("{0}")]
+    Encoding(EncodingError),
     #[error("not valid {format} at line {line}, column {column}: {cause}; fix it and try again")]
     Syntax { format: &'static str, line: usize, column: usize, cause: String },
     #[error("{0}")]
-    Limit(Limit),
-    #[error("it is empty; give an OpenAPI or Swagger description, as JSON or YAML")]
+    Limit(#[from] Limit),
+    #[error("it is empty; give an API description, as JSON or YAML")]
     Empty,
     #[error(
         "this is an HTML page, not an API description; give the URL of the JSON or YAML itself, \
          and if that is behind a login, set MCPGEN_PULL_TOKEN"
     )]
     WebPage,
-    #[error(
-        "not an API description: it has no `openapi`, `swagger`, `openrpc` or `functions` key at its \
-         top; give an OpenAPI, Swagger or OpenRPC document, or a Lunora or Convex function list"
-    )]
-    NotADescription,
+    /// It holds what each source expects.
+    #[error("not an API description; give one of these: {}", .0.join("; "))]
+    NotADescription(Vec<&'static str>),
     #[error("not a description of the kind `{0}`; correct the kind, or leave it out")]
     NotOfKind(&'static str),
     #[error("the reply is malformed, or not from {0}; check the URL and the kind")]
     NotFrom(&'static str),
-    /// The backend is known by its answer, and will not describe itself.
+    /// The answer shows what kind of backend this is, and that it will not describe itself.
     #[error("{0}")]
     Refused(&'static str),
-    #[error("OpenRPC {0} is not supported; give a document of version 1")]
-    RpcVersion(String),
-    #[error("version {0} is not supported; convert it to Swagger 2.0 or OpenAPI 3.0 to 3.2")]
-    Version(String),
+    /// The backend has no description to give, though one may be found elsewhere on its site.
+    #[error("{0}")]
+    Undescribed(&'static str),
+    #[error("version {found:.20} is not supported; {advice}")]
+    Version { found: String, advice: &'static str },
     #[error("{0}")]
     Lock(LockError),
 }
@@ -87,14 +92,8 @@ impl Problem {
     }
 }
 
-impl From<Limit> for Problem {
-    fn from(limit: Limit) -> Self {
-        Self::Limit(limit)
-    }
-}
-
 impl PullError {
-    /// Whether the server is down or busy, so that an earlier pull's lock is the best there is.
+    /// Whether the server is down or busy, in which case a build falls back on the lock.
     pub fn is_unreachable(&self) -> bool {
         match self.problem {
             Problem::Unreachable(_) => true,
@@ -106,7 +105,9 @@ impl PullError {
     pub(super) fn wants_credentials(&self) -> bool {
         matches!(
             self.problem,
-            Problem::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) | Problem::PlainHttp
+            Problem::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+                | Problem::PlainHttp
+                | Problem::NoCredential(_)
         )
     }
 }

@@ -3,17 +3,12 @@
 use std::cell::{Cell, OnceCell};
 use std::error::Error;
 use std::io::Read;
-use std::net::IpAddr;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpgen_config::decode_text;
-use percent_encoding::percent_decode_str;
+use mcpgen_net::{MAX_REDIRECTS, Placement, Presenter, Route, remove_query};
 use reqwest::blocking::{Client, Response};
-use reqwest::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION,
-};
-use reqwest::{Certificate, Identity, StatusCode, redirect};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
+use reqwest::{Method, Request, StatusCode};
 use serde_json::Value;
 use url::Url;
 
@@ -21,40 +16,42 @@ use super::error::{Problem, PullError};
 use super::limits::Limit;
 use super::{Origin, Pull};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a whole reply. Frameworks build their description on the first request, in seconds.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
-const MAX_REDIRECTS: usize = 10;
 /// The query parameters that choose among descriptions. Any other may be a secret.
 const PUBLIC_QUERY: [&str; 9] =
     ["api-version", "format", "group", "lang", "raw", "ref", "type", "v", "version"];
 
 pub(super) struct Page {
-    /// After redirects.
+    /// Where it was found after any redirects, without the credentials that were added.
     pub(super) url: Url,
-    pub(super) text: String,
+    pub(super) status: StatusCode,
+    pub(super) bytes: Vec<u8>,
+    /// As the `Content-Type` header states it.
+    pub(super) charset: Option<String>,
 }
 
 /// How a page is asked for.
 #[derive(Clone, Copy)]
-pub(super) struct Question<'a> {
-    /// Makes it a POST.
+pub(super) struct FetchRequest<'a> {
+    /// With a body the request is a POST, and otherwise a GET.
     pub(super) body: Option<&'a Value>,
     /// The word that goes before the token.
     pub(super) scheme: &'static str,
 }
 
-impl Question<'_> {
+impl FetchRequest<'_> {
     pub(super) const GET: Self = Self { body: None, scheme: "Bearer" };
 }
 
 pub(super) struct Fetcher<'a> {
     pull: &'a Pull,
-    /// For other machines and for this one. Built on first use: a local description needs none.
-    clients: [OnceCell<Client>; 2],
+    /// Each is built on first use, since a local description needs none.
+    clients: [OnceCell<Client>; Route::COUNT],
     /// The URL that the user gave, whose origin alone is sent credentials.
     home: Option<Url>,
-    used_basic: Cell<bool>,
+    /// Whether the server has accepted HTTP Basic, which later requests then try first.
+    pub(super) used_basic: Cell<bool>,
 }
 
 impl<'a> Fetcher<'a> {
@@ -66,66 +63,64 @@ impl<'a> Fetcher<'a> {
         Ok(Self { pull, clients: Default::default(), home, used_basic: Cell::new(false) })
     }
 
-    pub(super) fn used_basic(&self) -> bool {
-        self.used_basic.get()
-    }
-
-    pub(super) fn get(&self, url: &Url, limit: usize) -> Result<Page, PullError> {
-        let page =
-            self.follow(url.clone(), Question::GET).and_then(|response| match response.status() {
-                status if status.is_success() => read(response, limit),
-                status => Err(Problem::Status(status)),
-            });
-        page.map_err(|problem| problem.at(without_secrets(url)))
+    pub(super) fn get(&self, url: &Url, limit: usize) -> Result<Page, Problem> {
+        let (url, response) = self.follow(url, FetchRequest::GET)?;
+        match response.status() {
+            status if status.is_success() => read(url, response, limit),
+            status => Err(Problem::Status(status)),
+        }
     }
 
     /// Reads the reply whatever its status, since a backend is also known by how it refuses.
-    pub(super) fn ask(
-        &self,
-        url: &Url,
-        question: Question,
-        limit: usize,
-    ) -> Result<(StatusCode, Page), PullError> {
-        let response = self.follow(url.clone(), question);
-        let answer = response.and_then(|response| Ok((response.status(), read(response, limit)?)));
-        answer.map_err(|problem| problem.at(without_secrets(url)))
+    pub(super) fn ask(&self, url: &Url, how: FetchRequest, limit: usize) -> Result<Page, Problem> {
+        let (url, response) = self.follow(url, how)?;
+        read(url, response, limit)
     }
 
-    fn follow(&self, mut url: Url, question: Question) -> Result<Response, Problem> {
+    /// The first reply that is not a redirect, and its address.
+    fn follow(&self, url: &Url, request: FetchRequest) -> Result<(Url, Response), Problem> {
+        let mut url = without_userinfo(url.clone());
         for _ in 0..=MAX_REDIRECTS {
-            url = without_userinfo(url);
-            let response = self.send_with_credentials(&url, question)?;
+            let response = self.send_with_credentials(&url, request)?;
             let status = response.status();
-            let location = response.headers().get(LOCATION).filter(|_| status.is_redirection());
-            url = match location {
+            url = match response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
                 Some(location) => redirected(&url, location)?,
-                None => return Ok(response),
+                None => return Ok((url, response)),
             };
+            if let Some((placement, credential)) = &self.pull.auth {
+                placement.withdraw(credential, &mut url);
+            }
+            if let Some(presenter) = &self.pull.presenter {
+                remove_query(&mut url, |_, value| presenter.is_in(value));
+            }
         }
-        Err(Problem::Redirect("it redirects more than 10 times"))
+        Err(Problem::Redirect("there are more than 10 in a row"))
     }
 
-    fn send_with_credentials(&self, url: &Url, question: Question) -> Result<Response, Problem> {
+    fn send_with_credentials(&self, url: &Url, request: FetchRequest) -> Result<Response, Problem> {
+        let send_without = || self.send(url.clone(), HeaderMap::new(), request);
         let Some(home) = self.home.as_ref().filter(|home| is_same_site(home, url)) else {
-            return self.send(url, question, HeaderMap::new());
+            return send_without();
         };
+        let as_basic = |pair: &str| Placement::basic().spell(pair);
+        let as_token = |token| Placement::without_description(request.scheme, token).spell(token);
         let token = self.pull.token.as_deref().map(str::trim).filter(|token| !token.is_empty());
-        let first = userinfo(home)
-            .map(|pair| basic(&pair))
-            .or_else(|| token.map(|token| with_scheme(question.scheme, token)));
-        let has_credentials = first.is_some() || !self.pull.headers.is_empty();
-        let is_private = url.scheme() == "https" || is_loopback(url) || self.pull.allow_plain_http;
-        if has_credentials && !is_private {
-            let response = self.send(url, question, HeaderMap::new())?;
+        let login = mcpgen_net::user_and_password(home);
+        let first = login.map(|login| as_basic(&login.join(":"))).or_else(|| token.map(as_token));
+        let has_credentials =
+            first.is_some() || !self.pull.headers.is_empty() || self.pull.auth.is_some();
+        if has_credentials && self.pull.connection.check_may_send_credentials(url).is_err() {
+            let response = send_without()?;
             let is_refused = matches!(response.status().as_u16(), 401 | 403);
             return if is_refused { Err(Problem::PlainHttp) } else { Ok(response) };
         }
-        let retry = token.filter(|token| token.contains(':')).map(basic);
-        let mut sent = if self.used_basic() { retry.clone().or(first) } else { first };
-        let mut response = self.send(url, question, self.headers(sent.as_deref())?)?;
+        // A token with a colon may be `user:password`, and no description has said so yet.
+        let retry = token.filter(|token| token.contains(':')).map(as_basic);
+        let mut sent = if self.used_basic.get() { retry.clone().or(first) } else { first };
+        let mut response = self.send_authorized(url, sent.as_deref(), request)?;
         if response.status() == StatusCode::UNAUTHORIZED && retry.is_some() && retry != sent {
             sent = retry;
-            response = self.send(url, question, self.headers(sent.as_deref())?)?;
+            response = self.send_authorized(url, sent.as_deref(), request)?;
         }
         if response.status().is_success() && sent.is_some_and(|sent| sent.starts_with("Basic ")) {
             self.used_basic.set(true);
@@ -133,80 +128,98 @@ impl<'a> Fetcher<'a> {
         Ok(response)
     }
 
-    fn headers(&self, authorization: Option<&str>) -> Result<HeaderMap, Problem> {
-        let own = self.pull.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let all = authorization.map(|value| (AUTHORIZATION.as_str(), value)).into_iter().chain(own);
-        let mut headers = HeaderMap::new();
-        for (name, value) in all {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            let (name, mut value) = header.ok_or_else(|| {
-                Problem::Setting(format!(
-                    "the header `{name}` cannot be sent; check its characters"
-                ))
-            })?;
-            value.set_sensitive(true);
+    /// Sends this `Authorization`, the configured headers and `[backend.auth]`. Where two of them
+    /// have the same name, the later one wins.
+    fn send_authorized(
+        &self,
+        url: &Url,
+        authorization: Option<&str>,
+        request: FetchRequest,
+    ) -> Result<Response, Problem> {
+        let (mut url, mut headers) = (url.clone(), HeaderMap::new());
+        let authorization = authorization.map(|value| (AUTHORIZATION.as_str(), value));
+        let configured = self.pull.headers.iter().map(|(name, value)| (&**name, &**value));
+        for (name, value) in authorization.into_iter().chain(configured) {
+            let (name, value) = mcpgen_net::header(name, value).map_err(Problem::Setting)?;
             headers.insert(name, value);
         }
-        Ok(headers)
+        if let Some((placement, credential)) = &self.pull.auth {
+            placement.put(credential, &mut url, &mut headers).ok_or_else(|| {
+                let name = placement.name.split(':').next().unwrap_or_default();
+                Problem::Setting(format!(
+                    "[backend.auth] cannot be sent as {name:?}; check the characters of both"
+                ))
+            })?;
+        }
+        match &self.pull.presenter {
+            Some(presenter) => self.send_presented(&**presenter, url, headers, request),
+            None => self.send(url, headers, request),
+        }
     }
 
-    fn send(&self, url: &Url, question: Question, headers: HeaderMap) -> Result<Response, Problem> {
-        let slot = &self.clients[usize::from(is_loopback(url))];
-        let client = match slot.get() {
-            Some(client) => client,
-            None => {
-                let client =
-                    client(self.pull, url).map_err(|error| Problem::Tls(root_cause(&error)))?;
-                slot.get_or_init(|| client)
+    fn send_presented(
+        &self,
+        presenter: &dyn Presenter,
+        url: Url,
+        headers: HeaderMap,
+        request: FetchRequest,
+    ) -> Result<Response, Problem> {
+        let method = if request.body.is_some() { Method::POST } else { Method::GET };
+        let mut plain = Request::new(method, url);
+        *plain.headers_mut() = headers;
+        let media_type = request.body.map(|_| HeaderValue::from_static("application/json"));
+        plain.headers_mut().extend(media_type.map(|it| (CONTENT_TYPE, it)));
+        *plain.body_mut() = request.body.map(|body| body.to_string().into());
+        let mut last = Err(Problem::Setting("no request was sent".into()));
+        let mut send = |it: Request| {
+            last = self.send(it.url().clone(), it.headers().clone(), request);
+            last.as_ref().ok().map(|response| (response.status(), response.headers().clone()))
+        };
+        presenter.exchange(&plain, &mut send).map_err(Problem::NoCredential)?;
+        last
+    }
+
+    fn send(
+        &self,
+        url: Url,
+        headers: HeaderMap,
+        request: FetchRequest,
+    ) -> Result<Response, Problem> {
+        let client = self.client(Route::to(&url))?;
+        let builder = match request.body {
+            Some(body) => {
+                client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string())
             }
+            None => client.get(url),
         };
-        let request = match question.body {
-            Some(body) => client
-                .post(url.clone())
-                .header(CONTENT_TYPE, "application/json")
-                .body(body.to_string()),
-            None => client.get(url.clone()),
-        };
-        let request = request.timeout(self.pull.timeout);
-        let request = request.header(ACCEPT, "application/json, application/yaml;q=0.9, */*;q=0.8");
-        request.headers(headers).send().map_err(|error| transport_problem(&error.without_url()))
+        builder
+            .timeout(self.pull.timeout)
+            .header(ACCEPT, "application/json, application/yaml;q=0.9, */*;q=0.8")
+            .headers(headers)
+            .send()
+            .map_err(|error| transport_problem(&error))
     }
-}
 
-#[allow(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone"
-)]
-fn client(pull: &Pull, url: &Url) -> reqwest::Result<Client> {
-    // This fails only if a provider is installed already, which serves as well.
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("mcpgen/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT);
-    if is_loopback(url) {
-        builder = builder.no_proxy();
+    fn client(&self, route: Route) -> Result<&Client, Problem> {
+        let cell = &self.clients[route as usize];
+        if let Some(client) = cell.get() {
+            return Ok(client);
+        }
+        let client = self.pull.connection.blocking_client(route).map_err(Problem::Setting)?;
+        Ok(cell.get_or_init(|| client))
     }
-    if let Some(pem) = &pull.ca_pem {
-        builder = builder.tls_certs_merge(Certificate::from_pem_bundle(pem)?);
-    }
-    if let Some(pem) = &pull.identity_pem {
-        builder = builder.identity(Identity::from_pem(pem)?);
-    }
-    builder.build()
 }
 
 fn redirected(from: &Url, location: &HeaderValue) -> Result<Url, Problem> {
-    let to = from.join(&String::from_utf8_lossy(location.as_bytes()));
-    match to.as_ref().map(|to| (from.scheme(), to.scheme())) {
-        Ok(("https", "http")) => Err(Problem::Redirect("it redirects from https to plain http")),
-        Ok((_, "http" | "https")) => to.map_err(|_| Problem::Redirect("it redirects to no URL")),
-        _ => Err(Problem::Redirect("it redirects to something other than a web address")),
-    }
+    let to = mcpgen_net::web_url(&String::from_utf8_lossy(location.as_bytes()), Some(from))
+        .ok_or(Problem::Redirect("it does not lead to a web address"))?;
+    mcpgen_net::check_redirect(from, &to).map_err(Problem::Redirect)?;
+    Ok(to)
 }
 
-fn read(response: Response, limit: usize) -> Result<Page, Problem> {
-    let url = response.url().clone();
+fn read(url: Url, response: Response, limit: usize) -> Result<Page, Problem> {
+    let status = response.status();
+    let charset = response.headers().get(CONTENT_TYPE).and_then(charset);
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(Limit::Bytes.into());
     }
@@ -215,52 +228,29 @@ fn read(response: Response, limit: usize) -> Result<Page, Problem> {
     if read.map_err(|error| transport_problem(&error))? > limit {
         return Err(Limit::Bytes.into());
     }
-    Ok(Page { url, text: decode_text(bytes) })
+    Ok(Page { url, status, bytes, charset })
+}
+
+fn charset(content_type: &HeaderValue) -> Option<String> {
+    let mut parameters = content_type.to_str().ok()?.split(';').filter_map(|it| it.split_once('='));
+    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Some(label.trim().trim_matches('"').to_owned())
 }
 
 fn transport_problem(error: &(dyn Error + 'static)) -> Problem {
-    let cause = root_cause(error);
+    let cause = mcpgen_net::root_cause(error);
     // A bad certificate will not pass by itself, so a build must not quietly go on without it.
-    if cause.to_lowercase().contains("certificate") {
+    if mcpgen_net::is_certificate_failure(error) {
         Problem::Tls(cause)
     } else {
         Problem::Unreachable(cause)
     }
 }
 
-/// The outer errors only say that a request failed, and may quote its URL.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let root = std::iter::successors(Some(error), |&error| error.source()).last();
-    let cause = root.unwrap_or(error).to_string();
-    cause.split(" for url ").next().unwrap_or_default().to_owned()
-}
-
 /// The same origin, or its upgrade from http to https on the default ports.
 fn is_same_site(home: &Url, url: &Url) -> bool {
     let is_upgrade = url.scheme() == "https" && url.port().is_none() && home.port().is_none();
     home.origin() == url.origin() || (is_upgrade && home.host() == url.host())
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.to_canonical().is_loopback())
-}
-
-fn userinfo(url: &Url) -> Option<String> {
-    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    (pair != ":").then(|| percent_decode_str(&pair).decode_utf8_lossy().into_owned())
-}
-
-fn basic(pair: &str) -> String {
-    format!("Basic {}", BASE64_STANDARD.encode(pair))
-}
-
-fn with_scheme(scheme: &str, token: &str) -> String {
-    let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    match token.split_once(' ') {
-        Some((own, _)) if is_word(own) => token.to_owned(),
-        _ => format!("{scheme} {token}"),
-    }
 }
 
 pub(super) fn parse_url(text: &str) -> Result<Url, PullError> {

@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 
+use serde_json::Value;
+
 const MIB: usize = 1 << 20;
 
 pub(super) const MAX_BYTES: usize = 160 * MIB;
 pub(super) const MAX_DEPTH: usize = 250;
-/// In one object or array. While it is parsed its members take twice their memory.
+/// The members of one object or array, which take twice their memory while it is parsed.
 pub(super) const MAX_MEMBERS: usize = 1_000_000;
 pub(super) const MAX_FILES: usize = 10_000;
 pub(super) const MAX_OPERATIONS: usize = 100_000;
@@ -49,7 +51,7 @@ impl Allowance {
         Self { left: Cell::new(amount), limit }
     }
 
-    /// For what lowering visits and writes.
+    /// The allowance for lowering, in which references can multiply a small description.
     pub(super) fn expansion() -> Self {
         Self::new(MAX_EXPANDED, Limit::Expansion)
     }
@@ -80,4 +82,15 @@ impl Default for Budget {
             aliased: Allowance::new(MAX_ALIASED, Limit::Aliases),
         }
     }
+}
+
+/// The memory that a copy of a value takes, and how deep it is.
+pub(super) fn measure(value: &Value) -> (usize, usize) {
+    let items = value.as_array().into_iter().flatten().map(|item| (0, item));
+    let members = value.as_object().into_iter().flatten().map(|(key, it)| (key.len(), it));
+    let own = VALUE_BYTES + value.as_str().map_or(0, str::len);
+    items.chain(members).fold((own, 0), |(bytes, depth), (key, inner)| {
+        let (inner_bytes, inner_depth) = measure(inner);
+        (bytes + key + inner_bytes, depth.max(inner_depth + 1))
+    })
 }

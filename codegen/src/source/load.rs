@@ -5,46 +5,37 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use mcpgen_config::{SourceKind, decode_text};
 use reqwest::StatusCode;
-use serde_json::Value;
 use url::Url;
 
+use super::Pull;
 use super::error::{Problem, PullError};
-use super::fetch::{Fetcher, Page, Question, parse_url, without_secrets};
+use super::fetch::{FetchRequest, Fetcher, Page, without_secrets};
 use super::limits::{Budget, Limit};
-use super::parse::{Parsed, parse};
-use super::site::Document;
-use super::{Origin, Pull, discover};
+use super::node::Document;
 
 pub(super) struct Loader<'a> {
-    pull: &'a Pull,
-    fetcher: Fetcher<'a>,
-    budget: Budget,
-    files: RefCell<Vec<PathBuf>>,
+    pub(super) pull: &'a Pull,
+    pub(super) fetcher: Fetcher<'a>,
+    pub(super) budget: Budget,
+    /// The local files that were read.
+    pub(super) files: RefCell<Vec<PathBuf>>,
 }
 
 /// What a backend said when it was asked to describe itself.
-pub(super) struct Answer {
+pub(super) struct ProbeReply {
     pub(super) status: StatusCode,
     /// Null, if the reply is not JSON.
     pub(super) document: Document,
 }
 
-/// The outcome of taking a URL for one kind of backend.
-pub(super) enum Probed {
-    Found(Document),
-    /// Why not, should nothing else be found.
-    Missed(PullError),
-}
-
-impl Answer {
-    pub(super) fn not_from(self, backend: &'static str) -> Probed {
+impl ProbeReply {
+    pub(super) fn not_from(self, backend: &'static str) -> PullError {
         let problem = match self.status {
             status if status.is_success() => Problem::NotFrom(backend),
             status => Problem::Status(status),
         };
-        Probed::Missed(problem.at(self.document.name))
+        problem.at(self.document.name)
     }
 }
 
@@ -52,25 +43,6 @@ impl<'a> Loader<'a> {
     pub(super) fn new(pull: &'a Pull) -> Result<Self, PullError> {
         let fetcher = Fetcher::new(pull)?;
         Ok(Self { pull, fetcher, budget: Budget::default(), files: RefCell::default() })
-    }
-
-    pub(super) fn root(&self) -> Result<Document, PullError> {
-        match &self.pull.origin {
-            Origin::File(path) => self.read(path),
-            Origin::Url(url) if self.pull.asks_mcp_server() => self.listing(Some(parse_url(url)?)),
-            Origin::Url(url) => discover::find(self, &parse_url(url)?),
-            Origin::Command(_) => self.listing(None),
-        }
-    }
-
-    fn listing(&self, url: Option<Url>) -> Result<Document, PullError> {
-        let name = url.as_ref().map_or_else(|| "the MCP server".to_owned(), without_secrets);
-        let Some(listing) = &self.pull.mcp_listing else {
-            return Err(Problem::Refused("only `mcpgen pull` can ask an MCP server").at(name));
-        };
-        // As text, so that it meets the limits of any description.
-        let parsed = parse(&listing.to_string(), &self.budget).map_err(|it| it.at(&name))?;
-        Ok(Document::new(parsed, name, url))
     }
 
     /// Checks that a document at `referrer` may refer to `url`.
@@ -100,8 +72,9 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn fetch(&self, url: &Url) -> Result<Page, PullError> {
-        self.pull.step(&format!("Fetching {}", without_secrets(url)));
-        self.fetcher.get(url, self.budget.bytes.left())
+        let name = without_secrets(url);
+        self.pull.step(&format!("Fetching {name}"));
+        self.fetcher.get(url, self.budget.bytes.left()).map_err(|problem| problem.at(name))
     }
 
     /// Asks at a route under a backend's URL, or with no route at the URL itself.
@@ -109,55 +82,42 @@ impl<'a> Loader<'a> {
         &self,
         backend: &Url,
         route: &str,
-        question: Question,
-    ) -> Result<Answer, PullError> {
+        request: FetchRequest,
+    ) -> Result<ProbeReply, PullError> {
         let mut url = backend.clone();
         if !route.is_empty() {
             url.set_path(&format!("{}/{route}", backend.path().trim_end_matches('/')));
         }
         let name = without_secrets(&url);
         self.pull.step(&format!("Asking {name}"));
-        let (status, page) = self.fetcher.ask(&url, question, self.budget.bytes.left())?;
-        let parsed = match parse(&page.text, &self.budget) {
-            Ok(parsed) => parsed,
-            Err(limit @ Problem::Limit(_)) => return Err(limit.at(name)),
-            Err(_) => Parsed { value: Value::Null, repeated_keys: Vec::new() },
+        let page = self.fetcher.ask(&url, request, self.budget.bytes.left());
+        let Page { url, status, bytes, charset } = page.map_err(|problem| problem.at(&name))?;
+        let document = match Document::parse(&bytes, charset.as_deref(), &name, &self.budget) {
+            Err(error) if matches!(error.problem, Problem::Limit(_)) => return Err(error),
+            parsed => parsed.unwrap_or(Document { name, ..Document::default() }),
         };
-        Ok(Answer { status, document: Document::new(parsed, name, Some(page.url)) })
-    }
-
-    pub(super) fn stated_kind(&self) -> Option<SourceKind> {
-        self.pull.kind
+        Ok(ProbeReply { status, document: Document { url: Some(url), ..document } })
     }
 
     pub(super) fn parse_page(&self, page: &Page) -> Result<Document, PullError> {
         let name = without_secrets(&page.url);
-        let parsed = parse(&page.text, &self.budget).map_err(|problem| problem.at(&name))?;
-        Ok(Document::new(parsed, name, Some(page.url.clone())))
+        let document = Document::parse(&page.bytes, page.charset.as_deref(), &name, &self.budget)?;
+        Ok(Document { url: Some(page.url.clone()), ..document })
     }
 
     pub(super) fn read(&self, path: &Path) -> Result<Document, PullError> {
         let name = path.display().to_string();
-        let parsed = read_file(path, self.budget.bytes.left())
-            .and_then(|bytes| parse(&decode_text(bytes), &self.budget))
-            .map_err(|problem| problem.at(&name))?;
+        if let Some(url) = mcpgen_net::web_url(&name, None) {
+            let advice =
+                "this is an address, not a file; give it with --url, or as `url` under [source]";
+            return Err(Problem::Setting(advice.into()).at(without_secrets(&url)));
+        }
+        let bytes = read_file(path, self.budget.bytes.left()).map_err(|it| it.at(&name))?;
+        let document = Document::parse(&bytes, None, &name, &self.budget)?;
         self.files.borrow_mut().push(path.to_owned());
         let url = std::path::absolute(path).ok().and_then(|path| Url::from_file_path(path).ok());
         // Parsing it again removes `..`, so that a reference back to this file finds it.
-        Ok(Document::new(parsed, name, url.and_then(|url| Url::parse(url.as_str()).ok())))
-    }
-
-    pub(super) fn budget(&self) -> &Budget {
-        &self.budget
-    }
-
-    /// Whether the server took a user and a password.
-    pub(super) fn used_basic(&self) -> bool {
-        self.fetcher.used_basic()
-    }
-
-    pub(super) fn into_files(self) -> Vec<PathBuf> {
-        self.files.into_inner()
+        Ok(Document { url: url.and_then(|url| Url::parse(url.as_str()).ok()), ..document })
     }
 }
 

@@ -1,42 +1,43 @@
 //! From a backend's description to its [`Catalog`].
 //!
-//! This level finds and parses documents. Each kind of description is a folder that lowers them,
-//! with the shared help of `documents`, `schema` and `names`.
+//! `discover` finds the main document, `overlay` edits it, and one of the `kinds` lowers it: turns
+//! it into operations and plain schemas. The other modules are what those have in common.
 
-mod convex;
 mod discover;
+mod documentation;
 mod documents;
 mod error;
 mod fetch;
-mod functions;
-mod kind;
+mod kinds;
 mod limits;
 mod load;
-mod lunora;
-mod mcp;
-mod openapi;
-mod openrpc;
+mod node;
+mod operations;
 mod overlay;
 mod parse;
+mod prose;
 mod schema;
-mod site;
+mod servers;
 #[cfg(test)]
 mod tests;
+mod verbs;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mcpgen_catalog::{Catalog, SecurityScheme, names};
+use mcpgen_catalog::names::{self, Naming};
+use mcpgen_catalog::{Catalog, Edition, SecurityScheme};
 use mcpgen_config::SourceKind;
+use mcpgen_net::{ConnectionSettings, Placement, Presenter};
 use serde_json::Value;
 
-use self::documents::{Documents, Shelf};
+use self::documents::Documents;
 pub use self::error::PullError;
-use self::kind::Kind;
+use self::limits::Budget;
 use self::load::Loader;
-use self::names::Naming;
-use self::site::Document;
-use crate::Warning;
+use self::node::Document;
+use crate::upgrade::Upgrade;
+use crate::warning::Warning;
 
 /// Where a description is.
 #[derive(Clone, PartialEq, Eq)]
@@ -53,7 +54,7 @@ pub enum Origin {
 pub struct Pull {
     /// Where the description is.
     pub origin: Origin,
-    /// What it is, in place of detection.
+    /// The kind of description, if the user stated it.
     pub kind: Option<SourceKind>,
     /// What the MCP server at the origin has listed. This crate does not speak MCP itself.
     pub mcp_listing: Option<Value>,
@@ -61,15 +62,17 @@ pub struct Pull {
     pub token: Option<String>,
     /// Sent, like every credential, to the description's origin only.
     pub headers: Vec<(String, String)>,
-    /// Certificates to trust besides the system's.
-    pub ca_pem: Option<Vec<u8>>,
-    /// A client certificate with its key.
-    pub identity_pem: Option<Vec<u8>>,
-    /// Whether credentials may go over plain HTTP to another machine.
-    pub allow_plain_http: bool,
+    /// The credential of `[backend.auth]`, and where it goes.
+    pub auth: Option<(Placement, String)>,
+    /// Whether the pull has no credential of its own, and so takes those of the backend.
+    pub uses_backend_credentials: bool,
+    /// Adds the credentials that must be fetched. Only the `mcpgen` command has one.
+    pub presenter: Option<Box<dyn Presenter>>,
+    /// Certificates, and whether credentials may go over plain HTTP.
+    pub connection: ConnectionSettings,
     /// Whether references may be fetched from other origins.
     pub allow_remote_refs: bool,
-    /// For each reply, as a whole.
+    /// How long each reply may take, from the request to its last byte.
     pub timeout: Duration,
     /// The longest tool name, between 16 and 64.
     pub max_name_length: usize,
@@ -77,6 +80,8 @@ pub struct Pull {
     pub overlays: Vec<PathBuf>,
     /// The last pull's catalog, whose tool names are kept.
     pub previous: Option<Catalog>,
+    /// The rules to follow. Without one they are those of `previous`, or else the newest.
+    pub edition: Option<Edition>,
     /// Told of each step as it starts.
     pub on_step: Option<OnStep>,
 }
@@ -84,16 +89,32 @@ pub struct Pull {
 type OnStep = Box<dyn Fn(&str)>;
 
 /// A description, lowered.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Pulled {
     /// What the backend offers.
     pub catalog: Catalog,
     /// What was repaired or left out.
     pub warnings: Vec<Warning>,
+    /// What the newest edition would change.
+    pub upgrade: Upgrade,
     /// The local files that were read.
     pub files: Vec<PathBuf>,
     /// Where the description was found, without credentials.
     pub url: Option<String>,
+}
+
+impl Pulled {
+    /// What an upgrade would give, a line for each rule.
+    ///
+    /// The emitter's rules would change nearly every crate and nothing that it sends. So they are
+    /// listed beside the others, and are no reason for a note on their own.
+    pub fn gains(&self) -> Vec<String> {
+        let mut lines = self.upgrade.gains(&self.catalog);
+        if !lines.is_empty() {
+            lines.extend(crate::emit::gains(&self.catalog));
+        }
+        lines
+    }
 }
 
 impl Pull {
@@ -105,14 +126,16 @@ impl Pull {
             mcp_listing: None,
             token: None,
             headers: Vec::new(),
-            ca_pem: None,
-            identity_pem: None,
-            allow_plain_http: false,
+            auth: None,
+            uses_backend_credentials: false,
+            presenter: None,
+            connection: ConnectionSettings::default(),
             allow_remote_refs: false,
             timeout: fetch::TIMEOUT,
             max_name_length: names::MAX_LENGTH,
             overlays: Vec::new(),
             previous: None,
+            edition: None,
             on_step: None,
         }
     }
@@ -120,18 +143,19 @@ impl Pull {
     /// Reads and lowers the description. This blocks, so it must not run on an async runtime.
     pub fn run(&self) -> Result<Pulled, PullError> {
         let loader = Loader::new(self)?;
-        let mut root = loader.root()?;
-        let idle_actions = overlay::apply(&self.overlays, &mut root, &loader)?;
+        let mut root = discover::root(&loader)?;
+        let idle_actions = overlay::apply(&mut root, &loader)?;
         let url = root.remote_url().map(fetch::without_secrets);
         self.step("Reading the operations");
         let naming = Naming::new(self.max_name_length, self.previous.as_ref());
-        let mut pulled = lower(root, Some(&loader), &naming)?;
+        let edition = self.edition.or(self.previous.as_ref().map(|lock| lock.edition));
+        let mut pulled = lower(root, Some(&loader), &naming, edition.unwrap_or(Edition::NEWEST))?;
         pulled.warnings.splice(..0, idle_actions);
-        if loader.used_basic() && pulled.catalog.security_schemes.is_empty() {
+        if loader.fetcher.used_basic.get() && pulled.catalog.security_schemes.is_empty() {
             pulled.catalog.security_schemes.insert("basic".into(), SecurityScheme::Basic);
             pulled.catalog.security = Some(vec![[("basic".into(), Vec::new())].into()]);
         }
-        Ok(Pulled { url, files: loader.into_files(), ..pulled })
+        Ok(Pulled { url, files: loader.files.take(), ..pulled })
     }
 
     /// Whether the origin is a running MCP server, and not a saved list of its tools.
@@ -146,8 +170,8 @@ impl Pull {
     /// The description as its overlays leave it, not lowered.
     pub fn overlaid(&self) -> Result<(Value, Vec<Warning>), PullError> {
         let loader = Loader::new(self)?;
-        let mut root = loader.root()?;
-        let warnings = overlay::apply(&self.overlays, &mut root, &loader)?;
+        let mut root = discover::root(&loader)?;
+        let warnings = overlay::apply(&mut root, &loader)?;
         Ok((root.value, warnings))
     }
 
@@ -160,9 +184,8 @@ impl Pull {
 
 /// Lowers a description that is all in one text, with no I/O.
 pub fn lower_text(text: &str) -> Result<Pulled, PullError> {
-    const NAME: &str = "the description";
-    let parsed = parse::parse(text, &limits::Budget::default()).map_err(|p| p.at(NAME))?;
-    lower(Document::new(parsed, NAME.into(), None), None, &Naming::new(names::MAX_LENGTH, None))
+    let root = Document::parse(text.as_bytes(), None, "the description", &Budget::default())?;
+    lower(root, None, &Naming::new(names::MAX_LENGTH, None), Edition::NEWEST)
 }
 
 /// Whether a text is an address with a part that a lock or a message would leave out.
@@ -171,19 +194,30 @@ pub fn may_hold_secret(text: &str) -> bool {
     url.is_some_and(|url| fetch::without_secrets(&url) != url.as_str())
 }
 
+/// An address without the parts that may be secret, unless it is none.
+pub fn public_address(text: &str) -> Option<String> {
+    let address = fetch::without_secrets(&mcpgen_net::web_url(text, None)?);
+    Some(address.strip_suffix('/').filter(|_| !text.ends_with('/')).unwrap_or(&address).to_owned())
+}
+
 fn lower(
     mut root: Document,
     loader: Option<&Loader>,
     naming: &Naming,
+    edition: Edition,
 ) -> Result<Pulled, PullError> {
-    let kind = Kind::of(&root.value, loader.and_then(Loader::stated_kind));
-    if let Ok(Kind::Source(SourceKind::Mcp)) = kind {
-        mcp::anchor_references(&mut root.value);
+    let stated = loader.and_then(|loader| loader.pull.kind);
+    let source = kinds::of(&root, stated)?;
+    if let Some(prepare) = source.prepare {
+        prepare(&mut root.value);
     }
-    let shelf = Shelf::new();
-    let documents = Documents::new(&shelf, &root, loader);
-    let catalog = kind.and_then(|kind| kind.lower(&documents, naming));
-    let warnings = documents.finish()?;
-    let catalog = catalog.map_err(|problem| problem.at(&root.name))?;
-    Ok(Pulled { catalog, warnings, files: Vec::new(), url: None })
+    let arena = documents::arena();
+    let documents = Documents::new(&arena, &root, loader, edition);
+    let catalog = (source.lower)(&documents, naming);
+    let (warnings, upgrade) = documents.finish()?;
+    let mut catalog = catalog.map_err(|problem| problem.at(&root.name))?;
+    if !kinds::is_lock(&root.value) {
+        catalog.edition = edition;
+    }
+    Ok(Pulled { catalog, warnings, upgrade, files: Vec::new(), url: None })
 }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use mcpgen_config::{BearerToken, Config, ConfigError};
+use mcpgen_config::{Config, ConfigError};
 use mcpgen_runtime::{Caller, Server};
 use ring::digest::{SHA256, digest};
 
@@ -15,9 +15,14 @@ pub(super) type Hash = [u8; 32];
 
 /// The prefix lets secret scanners recognise one.
 pub(crate) fn new_token() -> Result<String, getrandom::Error> {
+    random_token("mcpgen_")
+}
+
+/// The prefix, and 256 random bits in 43 characters.
+pub(crate) fn random_token(prefix: &str) -> Result<String, getrandom::Error> {
     let mut random = [0; 32];
     getrandom::fill(&mut random)?;
-    Ok(format!("mcpgen_{}", BASE64_URL_SAFE_NO_PAD.encode(random)))
+    Ok(format!("{prefix}{}", BASE64_URL_SAFE_NO_PAD.encode(random)))
 }
 
 /// A token has 256 random bits, so a slow or salted hash would add nothing; and since it is hashes
@@ -30,7 +35,17 @@ pub(super) fn hash(token: &str) -> Hash {
 
 /// The hash as the file has it.
 pub(crate) fn hash_text(token: &str) -> String {
-    hash(token).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    format!("sha256:{}", hex(&hash(token)))
+}
+
+/// Stands for the holder of a backend credential. Records are kept under it, so it cannot change.
+pub(super) fn fingerprint(credential: &str) -> String {
+    let length = (credential.len() as u64).to_be_bytes();
+    hex(&digest(&SHA256, &[&length, credential.as_bytes()].concat()).as_ref()[..12])
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn parse_hash(text: &str) -> Option<Hash> {
@@ -59,7 +74,18 @@ impl Tokens {
                 let message = "expected `sha256:` and 64 hex digits, as the `token` command writes";
                 config.error_at(&token.hash, message)
             })?;
-            if holders.insert(hash, Holder::new(name, token, config, roles, server)?).is_some() {
+            let mut caller = (roles
+                .caller(format!("token:{name}"), roles.named(&token.roles, config)?))
+            .ok_or_else(|| config.error_at(&token.hash, "this token needs at least one role"))?;
+            if let Some(own) = &token.backend_token {
+                caller = caller.with_backend_token(backend_token(own, config, server)?);
+            }
+            let expires = token.expires.as_ref().map(|text| {
+                humantime::parse_rfc3339_weak(&config.text(text)?).map_err(|_| {
+                    config.error_at(text, "expected a time such as 2030-01-31T00:00:00Z")
+                })
+            });
+            if holders.insert(hash, Holder { caller, expires: expires.transpose()? }).is_some() {
                 return Err(config.error_at(&token.hash, "another token has the same hash"));
             }
         }
@@ -78,27 +104,5 @@ impl Tokens {
             }
             _ => Ok(caller.clone()),
         })
-    }
-}
-
-impl Holder {
-    fn new(
-        name: &str,
-        token: &BearerToken,
-        config: &Config,
-        roles: &Roles,
-        server: &Server,
-    ) -> Result<Self, ConfigError> {
-        let mut caller = (roles
-            .caller(format!("token:{name}"), roles.named(&token.roles, config)?))
-        .ok_or_else(|| config.error_at(&token.hash, "this token needs at least one role"))?;
-        if let Some(own) = &token.backend_token {
-            caller = caller.with_backend_token(backend_token(own, config, server)?);
-        }
-        let expires = token.expires.as_ref().map(|text| {
-            humantime::parse_rfc3339_weak(&config.text(text)?)
-                .map_err(|_| config.error_at(text, "expected a time such as 2030-01-31T00:00:00Z"))
-        });
-        Ok(Self { caller, expires: expires.transpose()? })
     }
 }

@@ -10,7 +10,8 @@ use tokio::time::{Instant, sleep_until};
 use url::Url;
 
 use super::bearer::Hash;
-use super::jwk::Key;
+use super::jwt::Key;
+use crate::kept::Kept;
 use crate::outbound;
 
 /// However many tokens name an unknown key, the issuer is asked no more often than this.
@@ -21,26 +22,43 @@ const GRACE: Duration = Duration::from_secs(6 * 60 * 60);
 
 const MAX_KEYS: usize = 100;
 
+type LastFetch = Mutex<Option<(Arc<[Key]>, Instant)>>;
+
 pub(super) struct KeyRing {
     issuer: String,
     jwks_url: Option<Url>,
     refresh: Duration,
     current: Mutex<Option<Arc<KeySet>>>,
+    /// The same for the ring of the next reload, which must not know callers by their old roles.
+    handed_on: Arc<LastFetch>,
     /// When the last fetch began. It is held during a fetch.
     fetching: Arc<tokio::sync::Mutex<Option<Instant>>>,
 }
 
 pub(super) struct KeySet {
-    pub keys: Vec<Key>,
+    pub keys: Arc<[Key]>,
     /// Tokens that these keys signed, each with its expiry. They are forgotten with the keys.
     pub verified: Mutex<HashMap<Hash, (Caller, f64)>>,
     fetched: Instant,
 }
 
+impl KeySet {
+    fn new(keys: Arc<[Key]>, fetched: Instant) -> Arc<Self> {
+        Arc::new(Self { keys, verified: Mutex::default(), fetched })
+    }
+}
+
 impl KeyRing {
-    pub(super) fn new(issuer: String, jwks_url: Option<Url>, refresh: Duration) -> Arc<Self> {
-        let (current, fetching) = Default::default();
-        Arc::new(Self { issuer, jwks_url, refresh, current, fetching })
+    pub(super) fn new(
+        issuer: String,
+        jwks_url: Option<Url>,
+        refresh: Duration,
+        kept: &Kept,
+    ) -> Arc<Self> {
+        let handed_on = kept.value((issuer.clone(), jwks_url.clone()), Arc::<LastFetch>::default);
+        let last = handed_on.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let current = Mutex::new(last.map(|(keys, fetched)| KeySet::new(keys, fetched)));
+        Arc::new(Self { issuer, jwks_url, refresh, current, handed_on, fetching: Arc::default() })
     }
 
     /// The keys, unless they are due to be fetched again and nobody has tried. While the issuer is
@@ -69,7 +87,7 @@ impl KeyRing {
                 *began = Some(Instant::now());
                 match ring.fetch().await {
                     Ok(keys) => ring.replace(keys),
-                    Err(fault) => tracing::warn!("cannot fetch the issuer's keys: {fault}"),
+                    Err(reason) => tracing::warn!("cannot fetch the issuer's keys: {reason}"),
                 }
             });
             let _ = fetch.await;
@@ -83,8 +101,10 @@ impl KeyRing {
     }
 
     fn replace(&self, keys: Vec<Key>) {
-        let set = KeySet { keys, verified: Mutex::default(), fetched: Instant::now() };
-        *self.current.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(set));
+        let set = KeySet::new(keys.into(), Instant::now());
+        *self.handed_on.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((set.keys.clone(), set.fetched));
+        *self.current.lock().unwrap_or_else(PoisonError::into_inner) = Some(set);
     }
 
     async fn fetch(&self) -> Result<Vec<Key>, String> {
@@ -129,6 +149,6 @@ impl KeyRing {
 
 async fn get(url: Url) -> Result<Value, String> {
     let client = outbound::client(&url)?;
-    let response = client.get(url.clone()).send().await.map_err(outbound::fault)?;
-    outbound::json(response.error_for_status().map_err(outbound::fault)?).await
+    let response = client.get(url.clone()).send().await.map_err(outbound::explain)?;
+    outbound::json(response.error_for_status().map_err(outbound::explain)?).await
 }

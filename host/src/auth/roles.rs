@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mcpgen_config::{Config, ConfigError, Text};
-use mcpgen_runtime::internal::{Grant, Refusal};
+use mcpgen_runtime::internal::{Directory, Grant, Refusal};
 use mcpgen_runtime::{Caller, Server};
 
 pub(super) const READ_ROLE: &str = "read";
@@ -14,7 +14,10 @@ pub(crate) const METRICS_ROLE: &str = "metrics";
 pub(crate) struct Roles {
     grants: BTreeMap<String, Grant>,
     /// The operator's own roles; or, if there are none, `read` and `write`.
-    advertised: Vec<String>,
+    pub(crate) advertised: Vec<String>,
+    /// Whether they are `read` and `write`, of which the second covers the first.
+    #[cfg(feature = "sign-in")]
+    are_built_in: bool,
 }
 
 impl Roles {
@@ -37,12 +40,21 @@ impl Roles {
             grants.insert(name.clone(), Grant { tools: role.tools.clone(), write: role.write });
             advertised.push(name.clone());
         }
-        Ok(Self { grants, advertised })
+        Ok(Self {
+            grants,
+            advertised,
+            #[cfg(feature = "sign-in")]
+            are_built_in: config.auth.roles.is_empty(),
+        })
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.grants.contains_key(name)
     }
 
     /// Refuses a name that is no role.
     pub(crate) fn check(&self, name: &str) -> Result<(), String> {
-        if self.grants.contains_key(name) {
+        if self.has(name) {
             return Ok(());
         }
         let known = self.grants.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
@@ -50,39 +62,44 @@ impl Roles {
     }
 
     /// Reads a list of roles from the file.
-    pub(super) fn named(
+    pub(crate) fn named(
         &self,
         names: &[Text],
         config: &Config,
     ) -> Result<Vec<String>, ConfigError> {
         let read = |text| {
             let name = config.text(text)?;
-            self.check(&name).map(|()| name).map_err(|fault| config.error_at(text, fault))
+            self.check(&name).map(|()| name).map_err(|reason| config.error_at(text, reason))
         };
         names.iter().map(read).collect()
     }
 
     /// The caller who has these roles, unless none of them means anything here.
-    pub(super) fn caller(&self, id: String, roles: Vec<String>) -> Option<Caller> {
+    pub(crate) fn caller(&self, id: String, roles: Vec<String>) -> Option<Caller> {
         let grants: Vec<_> = roles.iter().filter_map(|it| self.grants.get(it)).cloned().collect();
-        (!grants.is_empty()).then(|| Caller::new(id).with_roles(roles).with_grants(grants))
+        (!grants.is_empty()).then(|| Grant::confine(Caller::new(id).with_roles(roles), grants))
+    }
+
+    /// The scopes that someone with the `held` roles can have, or without scopes all those roles.
+    #[cfg(feature = "sign-in")]
+    pub(crate) fn narrowed(&self, held: Vec<String>, scopes: Option<Vec<String>>) -> Vec<String> {
+        let Some(scopes) = scopes else { return held };
+        let may_read = self.are_built_in && held.iter().any(|role| role == WRITE_ROLE);
+        let is_held = |scope: &String| held.contains(scope) || (may_read && scope == READ_ROLE);
+        scopes.into_iter().filter(is_held).collect()
     }
 
     /// The roles that a caller has, and one more with which it could call a tool that it cannot.
     pub(super) fn needed(&self, server: &Server, tool: &str, caller: &Caller) -> Option<String> {
-        if server.refusal_of(tool, caller) != Some(Refusal::OutOfScope) {
+        let refusal = |caller: &Caller| Directory::of(server).view(caller).refusal_of(tool);
+        if refusal(caller) != Some(Refusal::OutOfScope) {
             return None;
         }
-        let opens = |grant: &Grant| {
-            server.refusal_of(tool, &caller.clone().with_grants(vec![grant.clone()])).is_none()
-        };
+        let opens =
+            |grant: &Grant| refusal(&Grant::confine(caller.clone(), vec![grant.clone()])).is_none();
         let opening = self.grants.iter().filter(|(_, grant)| opens(grant));
         let (least, _) = opening.min_by_key(|(_, grant)| grant.write)?;
         let held = caller.roles().iter().filter(|role| self.grants.contains_key(*role));
         Some(held.chain([least]).map(String::as_str).collect::<Vec<_>>().join(" "))
-    }
-
-    pub(super) fn advertised(&self) -> impl Iterator<Item = &str> {
-        self.advertised.iter().map(String::as_str)
     }
 }

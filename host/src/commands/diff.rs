@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use clap::Args;
 use mcpgen_config::Config;
 use mcpgen_runtime::ServerBuilder;
+use mcpgen_runtime::internal::Settings;
 use serde_json::json;
 
 use crate::failure::Failure;
@@ -37,17 +38,30 @@ pub struct DiffFlags {
 }
 
 pub(crate) fn run(
-    arguments: &DiffArgs,
+    DiffArgs { url, spec, flags }: &DiffArgs,
     server: &ServerBuilder,
     config: &Config,
 ) -> Result<(), Failure> {
-    let api = server.own_api();
-    let api = api.ok_or_else(|| Failure::usage("this server has no backend to compare with"))?;
-    let lock = api.catalog()?.to_lock().map_err(Failure::failed)?;
+    let catalog = Settings::of(server).catalog()?;
+    let catalog =
+        catalog.ok_or_else(|| Failure::usage("this server has no backend to compare with"))?;
+    let lock = catalog.to_lock().map_err(Failure::failed)?;
     let (path, text) = config.as_written();
-    let built_in = json!({"lock": lock, "config": text, "config_path": path.to_string_lossy()});
+    let mut built_in = json!({"lock": lock, "config": text, "config_path": path.to_string_lossy()});
+    if let Some((path, text)) = config.addition() {
+        (built_in["added"], built_in["added_path"]) = (text.into(), path.to_string_lossy().into());
+    }
 
-    let mut child = mcpgen(arguments).stdin(Stdio::piped()).spawn().map_err(|cause| {
+    let mut command = Command::new("mcpgen");
+    command.args(["diff", "--built-in"]);
+    command.args(flags.json.then_some("--json")).args(flags.breaking.then_some("--breaking"));
+    if let Some(url) = url {
+        command.arg("--url").arg(url);
+    }
+    if let Some(spec) = spec {
+        command.arg("--spec").arg(spec);
+    }
+    let mut child = command.stdin(Stdio::piped()).spawn().map_err(|cause| {
         Failure::usage(format!(
             "cannot run `mcpgen`, which reads the backend's description for this command: \
              {cause}; install version {} or later, and put it on the PATH",
@@ -62,17 +76,4 @@ pub(crate) fn run(
         Some(2) => Err(Failure::usage("")),
         _ => Err(Failure::failed("`mcpgen diff` did not finish; try again")),
     }
-}
-
-fn mcpgen(DiffArgs { url, spec, flags }: &DiffArgs) -> Command {
-    let mut command = Command::new("mcpgen");
-    command.args(["diff", "--built-in"]);
-    command.args(flags.json.then_some("--json")).args(flags.breaking.then_some("--breaking"));
-    if let Some(url) = url {
-        command.arg("--url").arg(url);
-    }
-    if let Some(spec) = spec {
-        command.arg("--spec").arg(spec);
-    }
-    command
 }

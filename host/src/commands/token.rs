@@ -6,12 +6,14 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use clap::Args;
-use mcpgen_config::{CONFIG_FILE, Config, parse_duration};
+use mcpgen_config::{CONFIG_FILE, Config, ConfigError, parse_duration};
+use mcpgen_core::text::printable;
 use serde_json::json;
 
 use crate::auth::{Roles, hash_text, new_token};
 use crate::failure::Failure;
-use crate::terminal::{print, printable};
+use crate::settings::file::SettingsFiles;
+use crate::terminal::print;
 
 /// The arguments of `token`.
 #[derive(Debug, Args)]
@@ -29,28 +31,73 @@ pub struct TokenArgs {
     expires: Option<Duration>,
 }
 
-/// Prints a new token, and adds its hash to `file` or to the working folder's `mcpgen.toml`.
-pub fn create_token(arguments: &TokenArgs, file: Option<&Path>) -> Result<(), Failure> {
-    let (name, file) = (&arguments.name, file.unwrap_or(Path::new(CONFIG_FILE)));
-    let config = if file.exists() { Config::load(file)? } else { Config::default() };
-    let roles = Roles::new(&config)?;
-    arguments.roles.iter().try_for_each(|role| roles.check(role)).map_err(Failure::usage)?;
-    if config.auth.tokens.contains_key(name) {
-        return Err(Failure::usage(format!(
-            "{name} has a token already; to replace it, first delete it from {}",
-            file.display()
-        )));
+impl TokenArgs {
+    /// Prints a new token, and adds its hash to `file` or to the working folder's `mcpgen.toml`.
+    pub fn run(&self, file: Option<&Path>) -> Result<(), Failure> {
+        let advice = match file {
+            Some(file) => format!("Start the server with --config {}.", file.display()),
+            None => {
+                "`mcpgen serve` reads it in this folder, and a crate's binary once it is built \
+                     again. Any other server needs it passed with --config."
+                    .to_owned()
+            }
+        };
+        self.create(file.unwrap_or(Path::new(CONFIG_FILE)), None, &advice)
     }
 
-    let token = new_token().map_err(|cause| Failure::failed(format!("no randomness: {cause}")))?;
-    append(file, &table(arguments, &token))?;
-    let note = format!(
-        "The token's hash is now in {}; a server reads that when it starts. \
-         The token itself is shown only this once.",
-        file.display()
-    );
-    let _ = writeln!(std::io::stderr(), "{}", printable(&note));
-    print(&token)
+    /// As [`run`](Self::run), with the file that a generated binary reads, if it reads one.
+    pub(crate) fn run_in_binary(&self, files: &SettingsFiles<'_>) -> Result<(), Failure> {
+        match (files.addition, files.replacement, files.crate_file()) {
+            (None, Some(file), _) => {
+                let advice = format!(
+                    "Start the server with --config {0} to use only that file, \
+                     or with --add-config {0} to keep the built-in settings too.",
+                    file.display()
+                );
+                self.create(file, None, &advice)
+            }
+            (None, None, Some(file)) => {
+                let advice = "This binary reads that file when it starts. \
+                              A copy that runs outside the crate must be built again.";
+                self.create(&file, None, advice)
+            }
+            (file, ..) => {
+                let file = file.unwrap_or(Path::new(CONFIG_FILE));
+                let advice = format!(
+                    "This binary does not read that file by itself: start it with --add-config {}.",
+                    file.display()
+                );
+                self.create(file, Some(&files.base()?), &advice)
+            }
+        }
+    }
+
+    /// `base` has the settings that the file adds to, unless it stands alone.
+    fn create(&self, file: &Path, base: Option<&Config>, advice: &str) -> Result<(), Failure> {
+        let read = |text: String| match base {
+            Some(base) => base.with_text(&text, file),
+            None => Config::parse(text, file),
+        };
+        let name = &self.name;
+        let config = read(if file.exists() { Config::text_of(file)? } else { String::new() })?;
+        let roles = Roles::new(&config)?;
+        self.roles.iter().try_for_each(|role| roles.check(role)).map_err(Failure::usage)?;
+        if let Some(present) = config.auth.tokens.get(name) {
+            let message = format!("{name} has a token already; to replace it, first delete it");
+            return Err(config.error_at(&present.hash, message).into());
+        }
+
+        let token =
+            new_token().map_err(|cause| Failure::failed(format!("no randomness: {cause}")))?;
+        append(file, &table(self, &token), read)?;
+        let note = format!(
+            "The token is shown only this once, and its hash is now in {}. {advice} \
+             An HTTP server that is running with this file takes it on SIGHUP.",
+            file.display()
+        );
+        let _ = writeln!(std::io::stderr(), "{}", printable(&note));
+        print(&token)
+    }
 }
 
 fn table(TokenArgs { name, roles, expires }: &TokenArgs, token: &str) -> String {
@@ -66,7 +113,11 @@ fn table(TokenArgs { name, roles, expires }: &TokenArgs, token: &str) -> String 
 }
 
 /// Leaves what the file holds as it is, and the whole file if the result would not be read.
-fn append(file: &Path, table: &str) -> Result<(), Failure> {
+fn append(
+    file: &Path,
+    table: &str,
+    read: impl Fn(String) -> Result<Config, ConfigError>,
+) -> Result<(), Failure> {
     let failed = |cause| Failure::failed(format!("cannot write {}: {cause}", file.display()));
     let before = if file.exists() { std::fs::read(file).map_err(failed)? } else { Vec::new() };
     let gap = match before.last() {
@@ -77,7 +128,7 @@ fn append(file: &Path, table: &str) -> Result<(), Failure> {
     let line_end = if before.ends_with(b"\r\n") { "\r\n" } else { "\n" };
     let addition = format!("{gap}{table}").replace('\n', line_end);
     let after = String::from_utf8([&before, addition.as_bytes()].concat()).ok();
-    if after.is_none_or(|after| Config::parse(after, file).is_err()) {
+    if after.is_none_or(|after| read(after).is_err()) {
         return Err(Failure::failed(format!(
             "cannot add to {}; save it as UTF-8, with tokens as [auth.tokens.NAME] tables",
             file.display()

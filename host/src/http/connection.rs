@@ -1,75 +1,51 @@
 //! One connection, whose client cannot keep the server waiting for long at any step.
 
-use std::convert::Infallible;
 use std::io::{self, IoSlice};
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use axum::Router;
 use axum::body::Bytes;
-use axum::extract::ConnectInfo;
-use axum::response::Response;
 use hyper::Request;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::net::tcp::WriteHalf;
 use tokio::time::{Sleep, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::gate::{self, Gate};
+use super::routes::{self, RoutesInForce};
 
 /// Bounds a request's head, and what is held for a client that reads slowly.
 const BUFFER_BYTES: usize = 128 << 10;
 
 const LINGER: Duration = Duration::from_secs(2);
 
-/// What a listener serves.
-#[derive(Clone)]
-pub(super) struct Routes {
-    /// Apart from the others, since a router's boxing and copying costs a tenth of a call.
-    pub mcp: Option<Arc<Gate>>,
-    pub others: Router,
-}
-
-impl Routes {
-    async fn respond(
-        &self,
-        mut request: Request<axum::body::Body>,
-        peer: SocketAddr,
-    ) -> Result<Response, Infallible> {
-        if let Some(gate) = self.mcp.as_ref().filter(|_| request.uri().path() == gate::PATH) {
-            return Ok(gate.pass(request).await);
-        }
-        request.extensions_mut().insert(ConnectInfo(peer));
-        Box::pin(TowerToHyperService::new(self.others.clone()).call(request)).await
-    }
-}
-
 pub(super) async fn serve(
     mut stream: TcpStream,
     peer: SocketAddr,
-    routes: Routes,
-    patience: Duration,
+    in_force: RoutesInForce,
     stopping: CancellationToken,
 ) {
     let _ = stream.set_nodelay(true);
+    let client_timeout = in_force.borrow().client_timeout;
     let service = service_fn(|request: Request<Incoming>| {
-        routes.respond(request.map(|body| axum::body::Body::new(Timed::new(body, patience))), peer)
+        let request = request.map(|body| axum::body::Body::new(Timed::new(body, client_timeout)));
+        routes::respond(&in_force, request, peer)
     });
     {
+        let (reader, writer) = stream.split();
+        let socket = tokio::io::join(reader, Timed::new(writer, client_timeout));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(patience)
+                .header_read_timeout(client_timeout)
                 .max_buf_size(BUFFER_BYTES)
-                .serve_connection(TokioIo::new(Timed::new(&mut stream, patience)), service)
+                .serve_connection(TokioIo::new(socket), service)
         );
         if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
@@ -87,18 +63,18 @@ pub(super) async fn serve(
 /// A body that must arrive within some time, or a socket whose writes may stall only so long.
 struct Timed<T> {
     inner: T,
-    patience: Duration,
+    client_timeout: Duration,
     /// Started by the first wait, which most requests never have.
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
 impl<T> Timed<T> {
-    fn new(inner: T, patience: Duration) -> Self {
-        Self { inner, patience, deadline: None }
+    fn new(inner: T, client_timeout: Duration) -> Self {
+        Self { inner, client_timeout, deadline: None }
     }
 
     fn poll_expiry(&mut self, task: &mut Context<'_>) -> Poll<io::Error> {
-        let deadline = self.deadline.get_or_insert_with(|| Box::pin(sleep(self.patience)));
+        let deadline = self.deadline.get_or_insert_with(|| Box::pin(sleep(self.client_timeout)));
         ready!(deadline.as_mut().poll(task));
         Poll::Ready(io::ErrorKind::TimedOut.into())
     }
@@ -139,17 +115,7 @@ impl Body for Timed<Incoming> {
     }
 }
 
-impl AsyncRead for Timed<&mut TcpStream> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        task: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.inner).poll_read(task, buffer)
-    }
-}
-
-impl AsyncWrite for Timed<&mut TcpStream> {
+impl AsyncWrite for Timed<WriteHalf<'_>> {
     fn poll_write(
         self: Pin<&mut Self>,
         task: &mut Context<'_>,

@@ -1,17 +1,22 @@
 //! MCP inside another service.
 
 use std::fmt;
+use std::io::Write;
 use std::sync::Arc;
 
 use axum::Router;
 use mcpgen_runtime::Server;
+use mcpgen_runtime::internal::Directory;
 use tokio_util::sync::CancellationToken;
 
-use super::gate::Gate;
-use super::sites::Sites;
+use super::gate::{Gate, MAX_REQUEST_BYTES};
+use super::origins::AllowedOrigins;
 use crate::auth::Auth;
 
 /// A server as an axum 0.8 [`Router`] that answers at `/mcp`, for a service of your own.
+///
+/// **It does not read `mcpgen.toml`**, so only the rules that were set in code hold. For a generated
+/// crate, use [`Host::embed`](crate::Host::embed).
 ///
 /// It checks Host and Origin, and limits a request's size. Authentication is yours: put a
 /// [`Caller`](mcpgen_runtime::Caller) in the request's extensions, or calls are `anonymous`'s.
@@ -32,18 +37,34 @@ pub struct Endpoint(Gate);
 impl Endpoint {
     /// An endpoint that is reached as `localhost` or by IP address, and from no web page.
     pub fn new(server: Server) -> Self {
-        Self(Gate::new(server, Sites::default(), Auth::default(), CancellationToken::new()))
+        if Directory::of(&server).is_locked {
+            // Not through `tracing`, since the service may well have no subscriber.
+            let warning = "warning: `Endpoint` does not read mcpgen.toml, so none of its rules \
+                           hold here; `Host::embed` gives a router in which they do";
+            let _ = writeln!(std::io::stderr(), "{warning}");
+        }
+        Self(Gate {
+            server,
+            origins: AllowedOrigins::default(),
+            auth: Auth::default(),
+            forwarded: Default::default(),
+            max_request_bytes: MAX_REQUEST_BYTES,
+            metrics: None,
+            x402: None,
+            running: Default::default(),
+            stopping: CancellationToken::new(),
+        })
     }
 
     /// Answers to one more name, such as `mcp.example.com`, or with `*` to any.
     pub fn allow_host(mut self, host: &str) -> Self {
-        self.0.sites.allow_host(host);
+        self.0.origins.allow_host(host);
         self
     }
 
     /// Lets the pages of one origin call, such as `https://app.example.com`.
     pub fn allow_origin(mut self, origin: &str) -> Self {
-        self.0.sites.allow_origin(origin);
+        self.0.origins.allow_origin(origin);
         self
     }
 
@@ -55,7 +76,7 @@ impl Endpoint {
 
     /// The router, to be merged or nested.
     pub fn into_router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
-        Arc::new(self.0).into_router().with_state(())
+        Arc::new(self.0).into_router()
     }
 }
 

@@ -2,33 +2,20 @@
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{self, Routes};
-use super::gate::Gate;
+use super::connection;
+use super::routes::RoutesInForce;
 use crate::failure::Failure;
 
 const BACKLOG: u32 = 4096;
 
-/// Accepting fails mostly for want of file descriptors, which trying at once would not mend.
-const PAUSE_AFTER_FAULT: Duration = Duration::from_millis(250);
-
-/// Binds `address` now. The future serves until `stop` completes and the requests in flight are
-/// answered. A bare port is on loopback, and port 0 is any free one.
-pub(crate) fn listen<Stop: Future<Output = ()>>(
-    address: &str,
-    router: Router,
-    stop: Stop,
-) -> Result<(SocketAddr, impl Future<Output = ()> + use<Stop>), Failure> {
-    let listener = Listener::bind(resolve(address)?, Limits::new(&Default::default()))?;
-    Ok((listener.address, listener.serve(None, router, stop)))
-}
+/// Accepting fails mostly for want of file descriptors, and trying again at once would only spin.
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 
 pub(crate) fn resolve(address: &str) -> Result<SocketAddr, Failure> {
     let address = address.trim();
@@ -43,70 +30,47 @@ pub(crate) fn resolve(address: &str) -> Result<SocketAddr, Failure> {
     })
 }
 
-pub(super) struct Limits {
-    connections: usize,
-    patience: Duration,
+/// Gives the address too, which for port 0 is not known before.
+pub(crate) fn bind(address: SocketAddr) -> Result<(SocketAddr, TcpListener), Failure> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows this would let another program take the port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        Ok((socket.local_addr()?, socket.listen(BACKLOG)?))
+    };
+    bind().map_err(|cause: std::io::Error| {
+        Failure::usage(format!("cannot listen on {address}: {cause}; choose another address"))
+    })
 }
 
-impl Limits {
-    pub(super) fn new(http: &mcpgen_config::Http) -> Self {
-        Self {
-            connections: http.max_connections.map_or(10_000, usize::from),
-            patience: http.client_timeout.map_or(Duration::from_secs(30), |seconds| seconds.0),
-        }
-    }
-}
-
-pub(super) struct Listener {
-    pub address: SocketAddr,
+pub(crate) async fn serve(
     socket: TcpListener,
-    limits: Limits,
-}
-
-impl Listener {
-    pub(super) fn bind(address: SocketAddr, limits: Limits) -> Result<Self, Failure> {
-        let bind = || {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            // On Windows this would let another program take the port.
-            socket.set_reuseaddr(cfg!(unix))?;
-            socket.bind(address)?;
-            Ok(Self { address: socket.local_addr()?, socket: socket.listen(BACKLOG)?, limits })
-        };
-        bind().map_err(|cause: std::io::Error| {
-            Failure::usage(format!("cannot listen on {address}: {cause}; choose another address"))
-        })
-    }
-
-    pub(super) async fn serve(
-        self,
-        mcp: Option<Arc<Gate>>,
-        router: Router,
-        stop: impl Future<Output = ()>,
-    ) {
-        let Self { socket, limits: Limits { connections, patience }, .. } = self;
-        // This builds the routes once, and not for each request.
-        let routes = Routes { mcp, others: router.with_state(()) };
-        let (mut stop, stopping) = (pin!(stop), CancellationToken::new());
-        let mut open = JoinSet::new();
-        loop {
-            tokio::select! {
-                () = &mut stop => break,
-                Some(_) = open.join_next() => {}
-                accepted = socket.accept(), if open.len() < connections => match accepted {
-                    Ok((stream, peer)) => {
-                        let (routes, stopping) = (routes.clone(), stopping.child_token());
-                        open.spawn(connection::serve(stream, peer, routes, patience, stopping));
-                    }
-                    Err(cause) if cause.kind() == std::io::ErrorKind::ConnectionAborted => {}
-                    Err(cause) => {
-                        tracing::warn!("cannot accept a connection: {cause}");
-                        tokio::time::sleep(PAUSE_AFTER_FAULT).await;
-                    }
-                },
-            }
+    mut routes: RoutesInForce,
+    stop: impl Future<Output = ()>,
+) {
+    let (mut stop, stopping) = (pin!(stop), CancellationToken::new());
+    let mut open = JoinSet::new();
+    loop {
+        let connections = routes.borrow_and_update().max_connections;
+        tokio::select! {
+            () = &mut stop => break,
+            Ok(()) = routes.changed() => {}
+            Some(_) = open.join_next() => {}
+            accepted = socket.accept(), if open.len() < connections => match accepted {
+                Ok((stream, peer)) => {
+                    let (routes, stopping) = (routes.clone(), stopping.child_token());
+                    open.spawn(connection::serve(stream, peer, routes, stopping));
+                }
+                Err(cause) if cause.kind() == std::io::ErrorKind::ConnectionAborted => {}
+                Err(cause) => {
+                    tracing::warn!("cannot accept a connection: {cause}");
+                    tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+                }
+            },
         }
-        drop(socket);
-        stopping.cancel();
-        while open.join_next().await.is_some() {}
     }
+    drop(socket);
+    stopping.cancel();
+    while open.join_next().await.is_some() {}
 }

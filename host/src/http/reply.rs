@@ -1,15 +1,13 @@
 //! The runtime's replies as axum's.
 
 use std::convert::Infallible;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::Body;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use hyper::body::Frame;
-use mcpgen_runtime::internal::{Events, Reply};
+use futures_util::stream::{StreamExt, poll_fn};
+use mcpgen_runtime::internal::Reply;
 
 pub(super) fn respond(reply: Reply) -> Response {
     match reply {
@@ -19,14 +17,20 @@ pub(super) fn respond(reply: Reply) -> Response {
             *response.status_mut() = status;
             with_header(response, CONTENT_TYPE, HeaderValue::from_static("application/json"))
         }
-        Reply::Events(events) => {
+        Reply::Welcome(json) => {
+            let response = respond(Reply::Json(StatusCode::OK, json));
+            let Ok(session) = mcpgen_backend::random_uuid() else { return response };
+            with_header(response, HeaderName::from_static("mcp-session-id"), session)
+        }
+        Reply::Events(mut events) => {
             let headers = [
                 (CONTENT_TYPE, "text/event-stream"),
                 (CACHE_CONTROL, "no-cache"),
                 // nginx would hold progress back otherwise.
                 (HeaderName::from_static("x-accel-buffering"), "no"),
             ];
-            (headers, Body::new(EventStream(events))).into_response()
+            let events = poll_fn(move |task| events.poll_next(task)).map(Ok::<_, Infallible>);
+            (headers, Body::from_stream(events)).into_response()
         }
     }
 }
@@ -35,7 +39,7 @@ pub(super) fn refuse(status: StatusCode, message: impl Into<String>) -> Response
     respond(Reply::refusal(status, message))
 }
 
-pub(super) fn with_header(
+pub(crate) fn with_header(
     mut response: Response,
     name: HeaderName,
     value: impl TryInto<HeaderValue>,
@@ -44,18 +48,4 @@ pub(super) fn with_header(
         response.headers_mut().append(name, value);
     }
     response
-}
-
-struct EventStream(Box<Events>);
-
-impl HttpBody for EventStream {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        task: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        self.0.poll_next(task).map(|event| event.map(|event| Ok(Frame::data(event.into()))))
-    }
 }

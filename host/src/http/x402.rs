@@ -4,7 +4,8 @@ use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::Response;
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
-use mcpgen_runtime::internal::{PAYMENT_KEY, Posted, RECEIPT_KEY, Reply};
+use mcpgen_config::Payments;
+use mcpgen_runtime::internal::{Posted, Reply};
 use serde_json::Value;
 
 use super::reply::{refuse, respond, with_header};
@@ -13,13 +14,13 @@ const PAYMENT: &str = "payment-signature";
 const DEMAND: HeaderName = HeaderName::from_static("payment-required");
 const RECEIPT: HeaderName = HeaderName::from_static("payment-response");
 
-pub(super) struct X402 {
-    /// Whether a call that brings no payment is answered with 402. A client says nothing of the
-    /// form that it knows until it pays, and to others a 402 is a failure without a price.
+pub(super) struct X402Headers {
+    /// Whether a call that brings no payment is answered with 402. This is a setting because
+    /// we cannot tell which form a client knows, and one that knows only MCP's sees no price in a 402.
     pub demands: bool,
 }
 
-impl X402 {
+impl X402Headers {
     pub(super) async fn carry<Answer: Future<Output = Reply>>(
         &self,
         headers: &HeaderMap,
@@ -35,7 +36,7 @@ impl X402 {
                 return refuse(StatusCode::BAD_REQUEST, "PAYMENT-SIGNATURE is not base64 of JSON.");
             };
             // A stream's headers would leave before the receipt exists.
-            posted = posted.with_meta(PAYMENT_KEY, payment).without_events();
+            posted = posted.with_meta(Payments::PAYMENT_KEY, payment).without_events();
         }
         match answer(posted).await {
             Reply::Json(status, body) => with_headers(status, body),
@@ -54,7 +55,7 @@ fn with_headers(status: StatusCode, body: Vec<u8>) -> Response {
         Some(value) => with_header(response, name, BASE64_STANDARD.encode(value.to_string())),
         None => response,
     };
-    let headers = [(DEMAND, demand), (RECEIPT, result["_meta"].get(RECEIPT_KEY))];
+    let headers = [(DEMAND, demand), (RECEIPT, result["_meta"].get(Payments::RECEIPT_KEY))];
     headers.into_iter().fold(respond(Reply::Json(status, body)), add)
 }
 

@@ -1,96 +1,160 @@
-//! Calling a tool of an MCP server. A call is sent once, whatever becomes of it.
+//! Sending a call, a get or a read to an MCP server. Each is sent once, whatever becomes of it.
 
-use mcpgen_catalog::{Effect, Operation};
-use mcpgen_runtime::internal::{BoxFuture, Connector, quote, relay};
-use mcpgen_runtime::{Context, Error, ErrorCode, Output, Result};
+use std::sync::Arc;
+
+use mcpgen_catalog::Effect;
+use mcpgen_core::error::{ErrorExt, Quote};
+use mcpgen_runtime::internal::{deadline_of, trace_headers_of};
+use mcpgen_runtime::{Backend, BackendCall, Context, Error, ErrorCode, Output, Result};
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, RequestMetaObject, ServerResult,
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, RequestMetaObject,
+    ServerResult,
 };
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{RoleClient, ServiceError};
-use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
+use super::access::Access;
 use super::connection::Session;
-use super::link::State;
-use super::{MountState, fault};
+use super::link::LinkState;
+use super::relay::{QUOTE_BYTES, relay};
+use super::{MountState, errors};
 
 /// Sends calls over whichever connection a link has at the time.
-pub(super) struct Line {
+pub(super) struct McpBackend {
     pub mount: String,
-    pub state: watch::Receiver<State>,
+    /// Whether its prompts and resources are served.
+    pub passes_library: bool,
+    pub state: watch::Receiver<LinkState>,
+    pub access: Option<Arc<Access>>,
 }
 
-impl Connector for Line {
-    fn call<'a>(
-        &'a self,
-        operation: &'a Operation,
-        arguments: &'a Map<String, Value>,
-        deadline: Instant,
-        cx: &'a Context,
-    ) -> BoxFuture<'a, Result<Output>> {
-        Box::pin(async move {
-            let session = self.session(deadline).await?;
-            let answer = timeout_at(deadline, ask(&session, operation, arguments, cx)).await;
-            let (code, words) = match answer {
-                Ok(Ok(answer)) => return self.read(answer, cx),
-                Ok(Err(cause)) => {
-                    // Listing again shows whether the tool, or the whole server, is gone.
-                    session.events.doubt.notify_one();
-                    match &cause {
-                        ServiceError::TransportSend(error) if fault::was_not_sent(error) => {
-                            return Err(is_down(&self.mount, &self.state.borrow()));
-                        }
-                        cause => fault::of_request(cause),
-                    }
-                }
-                Err(_) => (ErrorCode::Timeout, "it did not answer in time".to_owned()),
-            };
-            Err(self.failure(code, &quote(&words, cx), operation.effect))
-        })
+impl Backend for McpBackend {
+    const TAKES_LONG_NUMBERS: bool = true;
+
+    async fn call(&self, call: BackendCall<'_>) -> Result<Output> {
+        // One connection serves all callers, so it would act with the operator's rights.
+        if call.caller_token().is_some() {
+            let message =
+                "A caller's own credential cannot be passed to an MCP server. Call without one.";
+            return Err(Error::new(ErrorCode::Blocked, message));
+        }
+        let params = CallToolRequestParams::new(call.path().to_owned());
+        let request = CallToolRequest::new(params.with_arguments(call.arguments().clone()));
+        match self.send(request.into(), call.context(), call.deadline(), call.effect()).await? {
+            ServerResult::CallToolResult(mut result) => {
+                result.content.iter_mut().for_each(|block| self.readdress(block));
+                relay(result)
+            }
+            ServerResult::EmptyResult(_) => relay(CallToolResult::success(Vec::new())),
+            other => Err(note_doubt(self.unusable(&other, "tool"), call.effect())),
+        }
+    }
+
+    async fn check_is_up(&self, deadline: Instant) -> Result<()> {
+        self.session(deadline).await.map(drop)
     }
 }
 
-impl Line {
+impl McpBackend {
+    /// Gets a prompt or reads a resource, within the time of the function that asks.
+    pub(super) async fn fetch(&self, request: ClientRequest, cx: &Context) -> Result<ServerResult> {
+        self.send(request, cx, deadline_of(cx), Effect::Read).await
+    }
+
+    async fn send(
+        &self,
+        request: ClientRequest,
+        cx: &Context,
+        deadline: Instant,
+        effect: Effect,
+    ) -> Result<ServerResult> {
+        let is_read = matches!(request, ClientRequest::ReadResourceRequest(_));
+        let session = self.session(deadline).await?;
+        let answer = timeout_at(deadline, ask(&session, request, cx)).await;
+        let may_have_run = !matches!(&answer, Ok(Err(cause)) if errors::was_turned_away(cause));
+        let mut data = None;
+        let (code, words) = match answer {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(cause)) => {
+                // Listing again shows whether the tool, or the whole server, is gone.
+                session.events.relist.notify_one();
+                if let ServiceError::TransportSend(error) = &cause
+                    && let Some(lack) = errors::of_credential(error)
+                {
+                    return Err(lack.clone());
+                }
+                match &cause {
+                    ServiceError::TransportSend(error) if errors::was_not_sent(error) => {
+                        return Err(is_down(&self.mount, &self.state.borrow()));
+                    }
+                    ServiceError::McpError(refusal) => {
+                        data = refusal.data.clone();
+                        let (code, words) = errors::of_request(&cause);
+                        let is_missing = is_read && errors::NO_RESOURCE.contains(&refusal.code);
+                        (if is_missing { ErrorCode::NotFound } else { code }, words)
+                    }
+                    cause => errors::of_request(cause),
+                }
+            }
+            Err(_) => (ErrorCode::Timeout, "it did not answer in time".to_owned()),
+        };
+        let mut error = self.failure(code, &words, effect);
+        if let Some(data) = data {
+            error = error.with_details(serde_json::json!({ "data": data }));
+        }
+        Err(if may_have_run { note_doubt(error, effect) } else { error })
+    }
+
     /// Waits for a server that is starting, and not for one that has failed.
     async fn session(&self, deadline: Instant) -> Result<Session> {
         let mut state = self.state.clone();
-        let _ = timeout_at(deadline, state.wait_for(|it| it.phase != MountState::Starting)).await;
+        let _ = timeout_at(deadline, state.wait_for(|it| it.status.state != MountState::Starting))
+            .await;
         let state = state.borrow();
-        state.session.clone().ok_or_else(|| is_down(&self.mount, &state))
+        let lack = || self.access.as_ref()?.lack();
+        state.session.clone().ok_or_else(|| lack().unwrap_or_else(|| is_down(&self.mount, &state)))
     }
 
-    fn read(&self, answer: ServerResult, cx: &Context) -> Result<Output> {
+    /// The error for an answer that is not the result of a `noun`, such as a tool.
+    pub(super) fn unusable(&self, answer: &ServerResult, noun: &str) -> Error {
         let words = match answer {
-            ServerResult::CallToolResult(result) => return relay(result, cx),
-            ServerResult::EmptyResult(_) => return relay(CallToolResult::success(Vec::new()), cx),
             ServerResult::InputRequiredResult(_) => "asks the user for input, which is not relayed",
-            _ => "sent an answer that is not a tool's result",
+            _ => &format!("sent an answer that is not a {noun}'s result"),
         };
-        let message = format!("The MCP server `{}` {words}. Do without this tool.", self.mount);
-        Err(Error::new(ErrorCode::BackendError, message))
+        let message = format!("The MCP server `{}` {words}. Do without this {noun}.", self.mount);
+        Error::new(ErrorCode::BackendError, message)
     }
 
     fn failure(&self, code: ErrorCode, words: &str, effect: Effect) -> Error {
-        let (mount, words) = (&self.mount, words.trim_end_matches('.'));
-        let error = |advice| {
-            Error::new(
-                code,
-                format!("The call to the MCP server `{mount}` failed: {words}.{advice}"),
-            )
-        };
-        match (matches!(code, ErrorCode::Timeout | ErrorCode::Unavailable), effect) {
-            (true, Effect::Read) => error(" Try again shortly."),
-            (true, _) => error(" The outcome is unknown: check before calling again.").in_doubt(),
-            (false, _) => error(""),
+        let before = format!("The call to the MCP server `{}` failed: ", self.mount);
+        let error = Error::quoting(
+            code,
+            &before,
+            Quote::plain(words.trim_end_matches('.'), QUOTE_BYTES),
+            ".",
+        );
+        match (code, effect) {
+            (ErrorCode::Timeout | ErrorCode::Unavailable, Effect::Read) => {
+                error.with_advice("Try again shortly.")
+            }
+            _ => error,
         }
     }
 }
 
+/// Marks the failure of a call that the server may have run, if it is a write.
+fn note_doubt(error: Error, effect: Effect) -> Error {
+    match effect {
+        Effect::Read => error,
+        _ => error.with_advice("The outcome is unknown: check before calling again.").in_doubt(),
+    }
+}
+
 /// The cause stays in the log, since it quotes the server's own output.
-pub(super) fn is_down(mount: &str, state: &State) -> Error {
-    let is_final = matches!(state.phase, MountState::Failed | MountState::Stopped);
+pub(super) fn is_down(mount: &str, state: &LinkState) -> Error {
+    let is_final = matches!(state.status.state, MountState::Failed | MountState::Stopped);
     let advice = if is_final { "Ask the operator to start it." } else { "Try again shortly." };
     let message = format!("The MCP server `{mount}` is down, and nothing was sent. {advice}");
     let error = Error::new(ErrorCode::Unavailable, message).with_retryable(!is_final);
@@ -102,20 +166,18 @@ pub(super) fn is_down(mount: &str, state: &State) -> Error {
 
 async fn ask(
     session: &Session,
-    operation: &Operation,
-    arguments: &Map<String, Value>,
+    request: ClientRequest,
     cx: &Context,
 ) -> Result<ServerResult, ServiceError> {
-    let tool = operation.binding.route().1.to_owned();
-    let request =
-        CallToolRequest::new(CallToolRequestParams::new(tool).with_arguments(arguments.clone()));
     let mut meta = RequestMetaObject::default();
-    for (name, value) in cx.trace() {
-        meta.insert((*name).to_owned(), value.as_str().into());
+    for (name, value) in trace_headers_of(cx) {
+        meta.insert(name.to_owned(), value.into());
     }
     let options = PeerRequestOptions::no_options().with_meta(meta);
-    let handle = session.peer.send_cancellable_request(request.into(), options).await?;
+    let sending = session.events.sending.read().await;
+    let handle = session.peer.send_cancellable_request(request, options).await?;
     session.events.calls().insert(handle.progress_token.clone(), cx.clone());
+    drop(sending);
     InFlight { session, handle: Some(handle), is_answered: false }.answer().await
 }
 

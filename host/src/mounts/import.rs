@@ -6,18 +6,19 @@ use std::path::Path;
 use mcpgen_config::{Config, ConfigError, Mount, Text, decode_text};
 use serde_json::Value;
 
-use super::plan;
+use super::settings;
 
 /// A mount, or why the entry cannot be one.
-pub(super) type Entry = Result<Mount, String>;
+pub(super) type Imported = Result<Mount, String>;
 
-/// By name. A later file beats an earlier one.
-pub(super) fn all(config: &Config) -> Result<BTreeMap<String, Entry>, ConfigError> {
+/// The servers of every file, by name. A later file beats an earlier one.
+pub(super) fn all(config: &Config) -> Result<BTreeMap<String, Imported>, ConfigError> {
     let mut entries = BTreeMap::new();
     for file in &config.import.mcp_servers {
         let path = config.path(file)?;
         let refuse = |cause: String| config.error_at(file, format!("{}: {cause}", path.display()));
-        let text = decode_text(config.file(file)?);
+        let bytes = config.file(file)?;
+        let text = decode_text(&bytes, None).map_err(|cause| refuse(cause.to_string()))?;
         let document: Value = jsonc_parser::parse_to_serde_value(&text, &Default::default())
             .map_err(|cause| refuse(format!("is not JSON, at line {}", cause.line_display())))?;
         let servers = ["mcpServers", "servers"].iter().find_map(|key| document[key].as_object());
@@ -25,7 +26,7 @@ pub(super) fn all(config: &Config) -> Result<BTreeMap<String, Entry>, ConfigErro
         let project = project_folder(&path);
         let mut own = BTreeMap::new();
         for (written, server) in servers {
-            let name = plan::name(written).unwrap_or_else(|_| plan::fitted_name(written));
+            let name = settings::name(written).unwrap_or_else(|_| settings::fitted_name(written));
             if own.insert(name.clone(), entry(server, &project)).is_some() {
                 return Err(refuse(format!("two servers would be called `{name}`; rename one")));
             }
@@ -61,7 +62,7 @@ fn project_folder(file: &Path) -> String {
     folder.to_string_lossy().into_owned()
 }
 
-fn entry(server: &Value, project: &str) -> Entry {
+fn entry(server: &Value, project: &str) -> Imported {
     let is_disabled = server["disabled"] == true || server["enabled"] == false;
     if server["type"] == "sse" && !is_disabled {
         return Err("it uses the retired HTTP+SSE transport; give its streamable HTTP `url`".into());

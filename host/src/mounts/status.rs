@@ -1,5 +1,6 @@
 //! How the mounts are doing.
 
+use mcpgen_core::text::{self, Length};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -21,7 +22,7 @@ pub struct MountStatus {
     pub protocol: Option<String>,
     /// How many of its tools are served, whatever the policy says of them.
     pub tools: usize,
-    /// Its labels.
+    /// The `roles` that `mcpgen.toml` gives it.
     pub roles: Vec<String>,
     /// How often it was started again.
     pub restarts: u32,
@@ -82,7 +83,7 @@ pub(super) fn print(mounts: &[MountStatus], json: bool) -> Result<(), Failure> {
 
 fn row(mount: &MountStatus) -> [String; 6] {
     let stated = |text: Option<&str>| match text.filter(|text| !text.is_empty()) {
-        Some(text) => text.replace(['\n', '\t'], " ").chars().take(60).collect(),
+        Some(text) => text::head(text, Length::Chars(60)).replace(['\n', '\t'], " "),
         None => "-".to_owned(),
     };
     [

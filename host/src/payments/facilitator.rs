@@ -3,20 +3,31 @@
 use std::time::Duration;
 
 use mcpgen_config::{Config, ConfigError, Payments};
+use mcpgen_records::journal::cut;
 use mcpgen_runtime::{Error, ErrorCode, Result};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::payment::Payment;
 use super::terms::Bill;
-use crate::journal::cut;
 use crate::outbound;
 
 const VERIFY_TIME: Duration = Duration::from_secs(10);
-/// It waits for a block.
+/// Settling waits until the chain has made a block.
 const SETTLE_TIME: Duration = Duration::from_secs(45);
 const MAX_REASON_CHARS: usize = 200;
+
+/// The facilitator has sent the transaction, and has not seen it in a block.
+const PENDING: &str = "settlement_pending";
+
+/// What came of asking for the money.
+pub(super) struct Settlement {
+    /// The facilitator's answer, if money has moved or may yet move.
+    pub receipt: Option<Value>,
+    /// Whether the call is paid for.
+    pub outcome: Result<()>,
+}
 
 pub(super) struct Facilitator {
     url: Url,
@@ -33,10 +44,8 @@ impl Facilitator {
         let mut headers = HeaderMap::new();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         for (name, written) in &settings.headers {
-            let header = name.parse::<HeaderName>().ok().zip(config.text(written)?.parse().ok());
-            let (name, value) = header.ok_or_else(|| {
-                config.error_at(written, "HTTP forbids a character of this header")
-            })?;
+            let header = mcpgen_net::header(name, &config.text(written)?);
+            let (name, value) = header.map_err(|cause| config.error_at(written, cause))?;
             headers.insert(name, value);
         }
         Ok(Self { client: outbound::client(&url).map_err(|cause| refuse(&cause))?, url, headers })
@@ -54,21 +63,29 @@ impl Facilitator {
         }
     }
 
-    /// Gives the receipt.
-    pub(super) async fn settle(&self, payment: &Payment, bill: &Bill) -> Result<Value> {
-        match self.ask(("settle", "success", SETTLE_TIME), payment, bill).await {
-            Some(receipt) if receipt["success"] == true => Ok(receipt),
-            Some(answer) => Err(bill.demand(&reason(&answer["errorReason"]))),
-            None => Err(Error::new(
-                ErrorCode::Unavailable,
-                "The payment was not confirmed, so nothing was changed and there is no result. \
-                 It may have gone through all the same: check before paying again.",
-            )
-            .with_retryable(false)),
+    pub(super) async fn settle(&self, payment: &Payment, bill: &Bill) -> Settlement {
+        let ask = || self.ask(("settle", "success", SETTLE_TIME), payment, bill);
+        let is_settled = |answer: &Value| answer["success"] == true;
+        let pending = match ask().await {
+            Some(receipt) if is_settled(&receipt) => return Settlement::done(receipt),
+            Some(answer) if answer["errorReason"] == PENDING => answer,
+            Some(refusal) => {
+                let outcome = Err(bill.demand(&reason(&refusal["errorReason"])));
+                return Settlement { receipt: None, outcome };
+            }
+            None => return Settlement::unconfirmed(None),
+        };
+        // Asked again, a facilitator waits for the transaction that it named, and sends no other.
+        let again = if transaction(&pending).is_some() { ask().await } else { None };
+        // Even a refusal is no reason for a new demand now: a replica that has not heard of the
+        // transaction refuses the payment because the money has moved.
+        match again.filter(is_settled) {
+            Some(receipt) => Settlement::done(receipt),
+            None => Settlement::unconfirmed(Some(pending)),
         }
     }
 
-    /// The answer, if it has a verdict. A refusal may come with any status, and a success not.
+    /// The answer, if it has a verdict. A refusal counts with any status, and a success only with 2xx.
     async fn ask(
         &self,
         (route, verdict, time): (&str, &str, Duration),
@@ -84,7 +101,8 @@ impl Facilitator {
         });
         let request = self.client.post(url).headers(self.headers.clone()).timeout(time);
         let answer = async {
-            let response = request.body(body.to_string()).send().await.map_err(outbound::fault)?;
+            let response =
+                request.body(body.to_string()).send().await.map_err(outbound::explain)?;
             let status = response.status();
             let answer = outbound::json(response).await?;
             match answer[verdict].as_bool() {
@@ -97,6 +115,27 @@ impl Facilitator {
             .inspect_err(|cause| tracing::warn!("the facilitator cannot {route}: {cause}"))
             .ok()
     }
+}
+
+impl Settlement {
+    fn done(receipt: Value) -> Self {
+        Self { receipt: Some(receipt), outcome: Ok(()) }
+    }
+
+    fn unconfirmed(receipt: Option<Value>) -> Self {
+        let message = "The payment was not confirmed, so nothing was changed and there is no \
+                       result. It may have gone through all the same: check before paying again.";
+        let mut error = Error::new(ErrorCode::Unavailable, message).with_retryable(false);
+        if let Some(transaction) = receipt.as_ref().and_then(transaction) {
+            let transaction = cut(transaction, MAX_REASON_CHARS);
+            error = error.with_details(json!({"code": PENDING, "transaction": transaction}));
+        }
+        Self { receipt, outcome: Err(error) }
+    }
+}
+
+pub(super) fn transaction(receipt: &Value) -> Option<&str> {
+    receipt["transaction"].as_str().filter(|hash| !hash.is_empty())
 }
 
 fn reason(given: &Value) -> String {

@@ -10,7 +10,7 @@ const MAX_BYTES: usize = 16 << 10;
 
 /// The chain's clock may be behind ours.
 const CLOCK_MARGIN: Duration = Duration::from_secs(10 * 60);
-/// By then a payment that was settled is spent on the chain, however long its signature holds.
+/// A claim need not outlast this: by then the chain itself refuses a payment that was settled.
 const LONGEST_CLAIM: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// A signed EIP-3009 transfer, which is yet to be verified.

@@ -1,6 +1,9 @@
 //! What a call costs, and how that is demanded.
 
 use mcpgen_config::{Asset, Config, ConfigError, Payments};
+use mcpgen_core::Extension;
+use mcpgen_core::error::ErrorExt;
+use mcpgen_runtime::internal::Demand;
 use mcpgen_runtime::{Error, ErrorCode};
 use serde_json::{Value, json};
 
@@ -96,7 +99,7 @@ impl Bill {
             format!("`{tool}` is not paid for ({reason}). Call it alone, with a payment.");
         Error::new(ErrorCode::PaymentRequired, message)
             .with_details(demand.clone())
-            .with_demand(demand)
+            .with_extension(Extension::new(Demand(demand)))
     }
 }
 
@@ -106,13 +109,13 @@ fn units(price: &str, decimals: u8) -> Result<String, String> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, "0"));
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let (places, decimals) = (fraction.trim_end_matches('0'), usize::from(decimals));
-    let fault = match format!("{whole}{places:0<decimals$}").trim_start_matches('0') {
+    let reason = match format!("{whole}{places:0<decimals$}").trim_start_matches('0') {
         _ if !is_digits(whole) || !is_digits(fraction) => "is not a decimal such as \"$0.01\"",
         _ if places.len() > decimals => "has more decimal places than the token",
         "" => "is zero; leave it out for a free tool",
         units => return Ok(units.to_owned()),
     };
-    Err(format!("has the price {price:?}, which {fault}"))
+    Err(format!("has the price {price:?}, which {reason}"))
 }
 
 pub(super) fn is_hex(text: &str, length: usize) -> bool {

@@ -1,13 +1,25 @@
 //! `[backend]` as the runtime's options.
 
-use mcpgen_config::{Auth, Backend, Config, ConfigError, Text};
-use mcpgen_runtime::{BackendOptions, Credential, OAuth};
+use mcpgen_backend::with_logins;
+use mcpgen_config::{Backend, Config, ConfigError, Text};
+use mcpgen_net::secrets_of_setting;
+use mcpgen_runtime::BackendOptions;
+
+use super::credential::{self, login_place};
+use crate::flags::{ServerFlags, variable};
 
 /// What flags and variables say in place of the file.
 #[derive(Default)]
 pub(crate) struct Overrides {
     pub base_url: Option<String>,
     pub token: Option<String>,
+}
+
+impl Overrides {
+    pub(crate) fn new(flags: &ServerFlags) -> Self {
+        let base_url = flags.base_url.clone().filter(|url| !url.is_empty());
+        Self { base_url, token: variable("MCPGEN_TOKEN") }
+    }
 }
 
 pub(crate) fn apply(
@@ -20,72 +32,41 @@ pub(crate) fn apply(
         Some(given) => Ok(Some(given)),
         None => config.optional(written),
     };
-    let upload_folder = backend.upload_folder.as_ref().map(|path| config.path(path)).transpose()?;
-    let mut options = options
+    let folder = |path: &Option<Text>| path.as_ref().map(|path| config.path(path)).transpose();
+    let mut options = with_logins(options, login_place(None))
         .with(either(overrides.base_url, &backend.base_url)?, BackendOptions::base_url)
         .with(either(overrides.token, &backend.token)?, BackendOptions::token)
         .with(backend.ca_pem(config)?, BackendOptions::ca_pem)
         .with(backend.identity_pem(config)?, BackendOptions::identity_pem)
-        .with(upload_folder, BackendOptions::upload_folder)
+        .with(folder(&backend.upload_folder)?, BackendOptions::upload_folder)
+        .with(folder(&backend.download_folder)?, BackendOptions::download_folder)
+        .with(backend.max_download_size.map(|size| size.0), BackendOptions::max_download_bytes)
         .with(backend.stream_time.map(|seconds| seconds.0), BackendOptions::stream_time)
         .with(backend.max_reply_size.map(|size| size.0), BackendOptions::max_reply_bytes)
         .with(backend.retries, BackendOptions::retries)
         .with(config.optional(&backend.idempotency_header)?, BackendOptions::idempotency_header)
         .with(backend.allow_plain_http, BackendOptions::allow_plain_http);
 
+    if let Some(address) = backend.base_url.as_ref().and_then(|it| config.resolve(it).ok()) {
+        let secrets = secrets_of_setting("base_url", &address.text, &address.from_variables);
+        options = secrets.into_iter().fold(options, BackendOptions::secret);
+    }
+    super::additions::apply(&mut options, backend, config)?;
+    options = backend.reply_headers.iter().fold(options, BackendOptions::reply_header);
     for (name, value) in &backend.headers {
         let value = config.resolve(value)?;
-        options = options.header(name, value.text);
-        options = value.from_variables.into_iter().fold(options, BackendOptions::secret);
+        let secrets = secrets_of_setting(name, &value.text, &value.from_variables);
+        options =
+            secrets.into_iter().fold(options.header(name, value.text), BackendOptions::secret);
     }
     if let Some(auth) = &backend.auth {
-        options = options.credential(credential(auth, "auth", config)?);
+        options = options.credential(credential::read(auth, "auth", config)?);
     }
     for (scheme, auth) in &backend.schemes {
-        let credential = credential(auth, &format!("schemes.{scheme}"), config)?;
+        let credential = credential::read(auth, &format!("schemes.{scheme}"), config)?;
         options = options.scheme_credential(scheme, credential);
     }
     Ok(options)
-}
-
-fn credential(auth: &Auth, table: &str, config: &Config) -> Result<Credential, ConfigError> {
-    let refuse = |reason: &str| Err(config.error(format!("`{table}` {reason}")));
-    let for_oauth = [&auth.client_secret, &auth.token_url, &auth.refresh_token, &auth.audience];
-    if auth.client_id.is_none()
-        && (auth.scopes.is_some() || for_oauth.iter().any(|key| key.is_some()))
-    {
-        return refuse("has OAuth settings and no `client_id`");
-    }
-    if auth.username.is_none() && auth.password.is_some() {
-        return refuse("has a `password` and no `username`");
-    }
-    if [&auth.header, &auth.query, &auth.cookie].into_iter().flatten().count() > 1 {
-        return refuse("takes only one of `header`, `query` and `cookie`");
-    }
-    let credential = match (&auth.token, &auth.username, &auth.command, &auth.client_id) {
-        (Some(token), None, None, None) => Credential::token(config.text(token)?),
-        (None, Some(user), None, None) => Credential::basic(
-            config.text(user)?,
-            config.optional(&auth.password)?.unwrap_or_default(),
-        ),
-        (None, None, Some(words), None) => Credential::command(
-            words.iter().map(|word| config.text(word)).collect::<Result<Vec<_>, _>>()?,
-        ),
-        (None, None, None, Some(client_id)) => Credential::oauth(
-            OAuth::new(config.text(client_id)?)
-                .with(config.optional(&auth.client_secret)?, OAuth::client_secret)
-                .with(config.optional(&auth.token_url)?, OAuth::token_url)
-                .with(config.optional(&auth.refresh_token)?, OAuth::refresh_token)
-                .with(config.optional(&auth.audience)?, OAuth::audience)
-                .with(auth.scopes.clone(), OAuth::scopes),
-        ),
-        _ => return refuse("needs exactly one of `token`, `username`, `command` and `client_id`"),
-    };
-    Ok(credential
-        .with(config.optional(&auth.header)?, Credential::in_header)
-        .with(config.optional(&auth.query)?, Credential::in_query)
-        .with(config.optional(&auth.cookie)?, Credential::in_cookie)
-        .with(config.optional(&auth.prefix)?, Credential::prefix))
 }
 
 /// Calls a builder's method for a setting that is present.

@@ -1,16 +1,39 @@
 //! Flags, variables and `mcpgen.toml`, applied to a server.
 
+mod additions;
 pub(crate) mod backend;
-mod rules;
+pub(crate) mod credential;
+pub(crate) mod file;
+pub(crate) mod fingerprint;
+pub(crate) mod keys;
 
-use mcpgen_config::Config;
-use mcpgen_runtime::ServerBuilder;
+use std::collections::BTreeSet;
 
+use mcpgen_backend::Additions;
+use mcpgen_config::{Config, ConfigError};
+use mcpgen_net::is_secret_setting;
+use mcpgen_rules::Rules;
+use mcpgen_runtime::internal::Settings;
+use mcpgen_runtime::{BackendOptions, ServerBuilder};
+
+use self::backend::With;
+use self::fingerprint::Fingerprint;
+use self::keys::SecretKeys;
 use crate::failure::Failure;
-use crate::flags::ServerFlags;
-use crate::state_folder;
+use crate::flags::{ServerFlags, variable};
+use crate::kept::Kept;
 
-const MIN_KEY_CHARS: usize = 16;
+/// The variables that a server with these settings needs, though the settings do not name them.
+pub fn implied_variables(config: &Config) -> BTreeSet<&'static str> {
+    let backends = || config.mounts.values().map(|it| &it.backend).chain([&config.backend]);
+    let aws = backends().flat_map(|it| &it.aws).flat_map(additions::aws_variables);
+    let mut tables = backends().flat_map(|it| it.auth.iter().chain(it.schemes.values()));
+    let saves_tokens = tables.any(|it| it.login || it.refresh_token.is_some())
+        || config.mounts.values().any(|it| it.url.is_some());
+    // A server that looks in another folder than `login` did finds nobody logged in.
+    let folder = Some("XDG_STATE_HOME").filter(|name| saves_tokens && variable(name).is_some());
+    aws.chain(folder).collect()
+}
 
 /// What neither flags nor file mention stays as the program set it.
 pub(crate) fn apply(
@@ -18,48 +41,61 @@ pub(crate) fn apply(
     flags: &ServerFlags,
     config: &Config,
 ) -> Result<ServerBuilder, Failure> {
-    rules::apply(server.rules_mut(), flags, config)?;
-    if let Some(allow) = flags.allow_writes.or(config.policy.allow_writes) {
-        server = server.allow_writes(allow);
-    }
-    if let Some(timeout) = flags.timeout.or(config.backend.timeout.map(|seconds| seconds.0)) {
-        server = server.timeout(timeout);
-    }
-    if let Some(list) = config.server.output_schemas {
-        server = server.output_schemas(list);
-    }
-    if let Some(instructions) = config.optional(&config.server.instructions)? {
-        server = server.instructions(instructions);
-    }
+    add_rules(&mut Settings::of_mut(&mut server).rules, flags, config)?;
+    let timeout = flags.timeout.or(config.backend.timeout.map(|seconds| seconds.0));
+    server = server
+        .with(flags.allow_writes.or(config.policy.allow_writes), ServerBuilder::allow_writes)
+        .with(timeout, ServerBuilder::timeout)
+        .with(config.server.output_schemas, ServerBuilder::output_schemas)
+        .with(config.optional(&config.server.instructions)?, ServerBuilder::instructions);
 
-    server = match secret_key(config)? {
-        Some(key) => server.secret_key(move || Some(key.clone().into_bytes())),
-        None => server.secret_key(state_folder::secret_key),
-    };
+    let settings = Settings::of_mut(&mut server);
+    let keys = SecretKeys::new(config)?;
+    (settings.key_source, settings.old_keys) = (Some(keys.source()), keys.old);
 
-    let overrides = backend::Overrides {
-        base_url: flags.base_url.clone().filter(|url| !url.is_empty()),
-        token: std::env::var("MCPGEN_TOKEN").ok().filter(|token| !token.trim().is_empty()),
-    };
-    let mut failure = None;
-    let server = server.backend(|options| {
-        backend::apply(options, &config.backend, overrides, config).unwrap_or_else(|cause| {
-            failure = Some(cause);
-            Default::default()
-        })
-    });
-    failure.map_or(Ok(server), |cause| Err(cause.into()))
+    // Pins are mostly ids, which may look like keys, so only a variable's name makes one secret.
+    let pinned = config.pinned_variables()?.into_iter().filter(|name| is_secret_setting(name));
+    let pinned = pinned.filter_map(|name| variable(&name));
+    let options = pinned.fold(std::mem::take(&mut settings.backend), BackendOptions::secret);
+    settings.backend =
+        backend::apply(options, &config.backend, backend::Overrides::new(flags), config)?;
+    // Not for mounts, which may belong to somebody else.
+    Additions::of(&mut settings.backend).forward_headers.clone_from(&config.http.forward_headers);
+    Ok(server)
 }
 
-fn secret_key(config: &Config) -> Result<Option<String>, Failure> {
-    let key = match std::env::var("MCPGEN_SECRET_KEY") {
-        Ok(key) if !key.is_empty() => Some(key),
-        _ => config.optional(&config.server.secret_key)?,
-    };
-    if key.as_ref().is_some_and(|key| key.len() < MIN_KEY_CHARS) {
-        return Err(Failure::usage(format!(
-            "the secret key needs at least {MIN_KEY_CHARS} characters"
-        )));
+/// Has a backend whose settings are the same after a reload go on with its tokens and cookies.
+pub(crate) fn keep_backend(
+    mut server: ServerBuilder,
+    config: &Config,
+    kept: &Kept,
+) -> Result<ServerBuilder, ConfigError> {
+    let settings = Settings::of_mut(&mut server);
+    if settings.may_be_replaced {
+        let all = config.written();
+        let tables = ["backend", "source", "lunora"].map(|table| all.at(&[table]));
+        let fingerprint = Fingerprint::new(tables.into(), &config.backend, config);
+        // It hides the secrets among these.
+        let fingerprint = config.pinned_variables()?.iter().fold(fingerprint, Fingerprint::and);
+        let fingerprint = config.http.forward_headers.iter().fold(fingerprint, Fingerprint::and);
+        settings.keeps_backend = true;
+        kept.value(fingerprint, || settings.keeps_backend = false);
     }
-    Ok(key)
+    Ok(server)
+}
+
+/// The file adds to the rules that the program set, and cannot lift a `deny` or a mask.
+fn add_rules(rules: &mut Rules, flags: &ServerFlags, config: &Config) -> Result<(), ConfigError> {
+    (rules.include, rules.exclude) = flags.filter.selectors(&config.source);
+    let allow_likely_reads = flags.allow_likely_reads.or(config.policy.allow_likely_reads);
+    rules.allow_likely_reads = allow_likely_reads.unwrap_or_default();
+    rules.deny.extend_from_slice(&config.policy.deny);
+    rules.approve.clone_from(&config.policy.approve);
+    rules.allow.clone_from(&config.policy.allow);
+    rules.keep_listed.clone_from(&config.server.keep_listed);
+    rules.tools.extend(config.tool_rules()?);
+    rules.mode = flags.tools.or(config.server.tools).unwrap_or_default();
+    rules.max_result_chars = config.server.max_result_chars;
+    rules.limits = config.limits.or(rules.limits);
+    Ok(())
 }

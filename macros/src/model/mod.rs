@@ -4,6 +4,7 @@
 //! assignments, with no `?` for each field and no generic function of its own.
 
 mod parse;
+mod setters;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -23,19 +24,30 @@ struct Codec {
     to_json: TokenStream,
 }
 
-fn expand(Item { name, lenient, form }: &Item) -> TokenStream {
+fn expand(Item { name, lenient, setters, schema, form }: &Item) -> TokenStream {
     let Codec { items, from_json, to_json } = match form {
         Form::Struct { fields, extra } => struct_codec(fields, extra.as_ref(), *lenient),
-        Form::Newtype => newtype_codec(),
+        Form::Newtype => Codec {
+            items: quote!(),
+            from_json: quote!(__m::Model::from_json(value).map(Self)),
+            to_json: quote!(__m::Model::to_json(&self.0)),
+        },
         Form::Enum(variants) => enum_codec(name, variants),
     };
     // Most result types are never decoded, and `inline` puts off their machine code until one is.
     let is_reply = *lenient || matches!(form, Form::Enum(Variants { fallback: Some(_), .. }));
     let on_demand = is_reply.then(|| quote!(#[inline]));
+    let setters = match form {
+        Form::Struct { fields, .. } if *setters => Some(setters::expand(name, fields)),
+        _ => None,
+    };
+    let schema = schema.as_ref().map(|place| json_schema(name, place, form));
     quote! {
         const _: () = {
             use ::mcpgen_runtime::__private::model as __m;
             #items
+            #setters
+            #schema
 
             #[automatically_derived]
             impl __m::Model for #name {
@@ -99,14 +111,6 @@ fn struct_codec(fields: &[Field], extra: Option<&Ident>, lenient: bool) -> Codec
     }
 }
 
-fn newtype_codec() -> Codec {
-    Codec {
-        items: quote!(),
-        from_json: quote!(__m::Model::from_json(value).map(Self)),
-        to_json: quote!(__m::Model::to_json(&self.0)),
-    }
-}
-
 fn enum_codec(name: &Ident, variants: &Variants) -> Codec {
     let Variants { constants, alternatives, fallback } = variants;
     let units: Vec<_> = constants.iter().map(|(unit, _)| unit).collect();
@@ -164,6 +168,31 @@ fn enum_codec(name: &Ident, variants: &Variants) -> Codec {
         }
     };
     Codec { items, from_json, to_json }
+}
+
+/// Always inline, so that the type can be all of a tool's arguments as well as one of them.
+fn json_schema(name: &Ident, place: &str, form: &Form) -> TokenStream {
+    let (text, is_struct) = (name.to_string(), matches!(form, Form::Struct { .. }));
+    quote! {
+        #[automatically_derived]
+        impl __m::JsonSchema for #name {
+            #[inline]
+            fn inline_schema() -> bool { true }
+            #[inline]
+            fn schema_name() -> __m::Name { __m::Name::Borrowed(#text) }
+            #[inline]
+            fn schema_id() -> __m::Name { __m::Name::Borrowed(::core::any::type_name::<Self>()) }
+            #[inline]
+            fn json_schema(generator: &mut __m::SchemaGenerator) -> __m::Schema {
+                ::mcpgen_runtime::__private::LockedSchema {
+                    lock: super::MCPGEN_LOCK,
+                    module: ::core::module_path!(),
+                    place: #place,
+                    is_struct: #is_struct,
+                }.of::<Self>(generator)
+            }
+        }
+    }
 }
 
 fn display(name: &Ident) -> TokenStream {

@@ -1,11 +1,15 @@
 //! Reads the item under `#[derive(Model)]`.
 
+use std::collections::HashMap;
+
 use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Error, Fields, Ident, LitStr, Result, Type};
 
 pub(super) struct Item {
     pub(super) name: Ident,
     pub(super) lenient: bool,
+    pub(super) setters: bool,
+    pub(super) schema: Option<String>,
     pub(super) form: Form,
 }
 
@@ -18,6 +22,7 @@ pub(super) enum Form {
 pub(super) struct Field {
     pub(super) name: Ident,
     pub(super) key: String,
+    pub(super) ty: Type,
     pub(super) presence: Presence,
 }
 
@@ -44,7 +49,8 @@ pub(super) fn item(input: DeriveInput) -> Result<Item> {
     if !input.generics.params.is_empty() {
         return Err(Error::new_spanned(input.generics, "a `Model` cannot be generic"));
     }
-    let lenient = Options::parse(&input.attrs, &["lenient"])?.has("lenient");
+    let mut options = options(&input.attrs, &["lenient", "setters", "schema"])?;
+    let [lenient, setters] = ["lenient", "setters"].map(|word| options.contains_key(word));
     let form = match &input.data {
         Data::Struct(data) if holds_one_value(&data.fields) => Form::Newtype,
         Data::Struct(data) => fields(&data.fields)?,
@@ -54,7 +60,7 @@ pub(super) fn item(input: DeriveInput) -> Result<Item> {
             return Err(Error::new_spanned(input.ident, message));
         }
     };
-    Ok(Item { name: input.ident, lenient, form })
+    Ok(Item { name: input.ident, lenient, setters, schema: options.remove("schema"), form })
 }
 
 fn holds_one_value(fields: &Fields) -> bool {
@@ -67,12 +73,12 @@ fn fields(declared: &Fields) -> Result<Form> {
         let Some(name) = field.ident.clone() else {
             return Err(Error::new_spanned(field, "name the fields, or keep only one"));
         };
-        let options = Options::parse(&field.attrs, &["rename", "required", "extra"])?;
-        if !options.has("extra") {
-            let key = options.text("rename").unwrap_or_else(|| name.unraw().to_string());
-            let required = options.has("required");
+        let mut options = options(&field.attrs, &["rename", "required", "extra"])?;
+        if !options.contains_key("extra") {
+            let key = options.remove("rename").unwrap_or_else(|| name.unraw().to_string());
+            let required = options.contains_key("required");
             let presence = if required { Presence::Required } else { presence(&field.ty) };
-            fields.push(Field { name, key, presence });
+            fields.push(Field { name, key, ty: field.ty.clone(), presence });
         } else if extra.replace(name).is_some() {
             return Err(Error::new_spanned(&field.ident, "only one field can be `extra`"));
         }
@@ -94,13 +100,13 @@ fn variants(data: &syn::DataEnum) -> Result<Variants> {
     for variant in &data.variants {
         let name = variant.ident.clone();
         if matches!(variant.fields, Fields::Unit) {
-            let options = Options::parse(&variant.attrs, &["rename", "json"])?;
-            let text = options.text("rename").unwrap_or_else(|| name.unraw().to_string());
-            let constant = options.text("json").map_or(Constant::Text(text), Constant::Json);
+            let mut options = options(&variant.attrs, &["rename", "json"])?;
+            let text = options.remove("rename").unwrap_or_else(|| name.unraw().to_string());
+            let constant = options.remove("json").map_or(Constant::Text(text), Constant::Json);
             variants.constants.push((name, constant));
         } else if !holds_one_value(&variant.fields) {
             return Err(Error::new_spanned(name, "a variant holds one unnamed value, or none"));
-        } else if !Options::parse(&variant.attrs, &["other"])?.has("other") {
+        } else if !options(&variant.attrs, &["other"])?.contains_key("other") {
             variants.alternatives.push(name);
         } else if variants.fallback.replace(name).is_some() {
             return Err(Error::new_spanned(&variant.ident, "only one variant can be `other`"));
@@ -109,33 +115,24 @@ fn variants(data: &syn::DataEnum) -> Result<Variants> {
     Ok(variants)
 }
 
-/// What `#[model(...)]` says: each word, with its text if it takes one.
-struct Options(Vec<(&'static str, Option<String>)>);
-
-impl Options {
-    fn parse(attributes: &[Attribute], allowed: &[&'static str]) -> Result<Self> {
-        let mut options = Vec::new();
-        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("model")) {
-            attribute.parse_nested_meta(|meta| {
-                let Some(&word) = allowed.iter().find(|word| meta.path.is_ident(word)) else {
-                    return Err(meta.error(format!("expected `{}`", allowed.join("` or `"))));
-                };
-                let text = match word {
-                    "rename" | "json" => Some(meta.value()?.parse::<LitStr>()?.value()),
-                    _ => None,
-                };
-                options.push((word, text));
-                Ok(())
-            })?;
-        }
-        Ok(Self(options))
+/// What `#[model(...)]` says: each word, with its text, which is empty if it takes none.
+fn options(
+    attributes: &[Attribute],
+    allowed: &[&'static str],
+) -> Result<HashMap<&'static str, String>> {
+    let mut options = HashMap::new();
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("model")) {
+        attribute.parse_nested_meta(|meta| {
+            let Some(&word) = allowed.iter().find(|word| meta.path.is_ident(word)) else {
+                return Err(meta.error(format!("expected `{}`", allowed.join("` or `"))));
+            };
+            let text = match word {
+                "rename" | "json" | "schema" => meta.value()?.parse::<LitStr>()?.value(),
+                _ => String::new(),
+            };
+            options.entry(word).or_insert(text);
+            Ok(())
+        })?;
     }
-
-    fn has(&self, word: &str) -> bool {
-        self.0.iter().any(|(given, _)| *given == word)
-    }
-
-    fn text(&self, word: &str) -> Option<String> {
-        self.0.iter().find(|(given, _)| *given == word)?.1.clone()
-    }
+    Ok(options)
 }

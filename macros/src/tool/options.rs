@@ -4,28 +4,34 @@ use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::{Error, Ident, LitStr, Result, Token, Type};
+use syn::{Error, Ident, LitStr, Path, Result, Token, Type};
 
-const MAX_NAME_CHARS: usize = 64;
+use super::Kind;
 
 #[derive(Default)]
 pub(super) struct Options {
-    pub name: String,
+    pub kind: Kind,
+    /// Set by the attribute, or else from the name of the function.
+    pub name: Option<LitStr>,
     pub title: String,
-    pub price: String,
+    pub price: Option<String>,
     /// The variant of `Effect`.
     pub effect: Option<Ident>,
     pub idempotent: bool,
     pub replace: bool,
     pub raw_schema: bool,
     pub output: Option<Type>,
+    /// The functions of the operations and tools that it calls.
+    pub calls: Vec<Path>,
+    pub uri: Option<LitStr>,
+    pub mime_type: Option<LitStr>,
     /// Whether the function is generated, and the lock says the rest.
     pub operation: bool,
 }
 
 impl Options {
-    pub(super) fn parse(attribute: TokenStream, function: &Ident) -> Result<Self> {
-        let mut options = Self::default();
+    pub(super) fn parse(kind: Kind, attribute: TokenStream, function: &Ident) -> Result<Self> {
+        let mut options = Self { kind, ..Self::default() };
         let mut seen = Vec::new();
         let parser = syn::meta::parser(|meta| {
             let key = meta.path.require_ident()?.clone();
@@ -42,60 +48,52 @@ impl Options {
             let message = "`operation` marks generated functions, and takes no other setting";
             return Err(Error::new_spanned(seen.iter().find(|key| *key != "operation"), message));
         }
-        if options.name.is_empty() {
-            options.name = function.unraw().to_string();
-            if !is_tool_name(&options.name) {
-                let message = format!("{}; set one with `name = \"...\"`", name_rule());
-                return Err(Error::new_spanned(function, message));
-            }
+        if kind == Kind::Resource && options.uri.is_none() {
+            let message =
+                "a resource needs its address: `#[mcp_resource(uri = \"team://readme\")]`";
+            return Err(Error::new(proc_macro2::Span::call_site(), message));
         }
+        options.name.get_or_insert(LitStr::new(&function.unraw().to_string(), function.span()));
         Ok(options)
     }
 
     fn set(&mut self, key: &Ident, meta: &ParseNestedMeta<'_>) -> Result<()> {
         match key.to_string().as_str() {
+            setting if !self.kind.takes(setting) => return Err(meta.error(self.kind.expected())),
+            "uri" => self.uri = Some(meta.value()?.parse()?),
+            "mime_type" => self.mime_type = Some(meta.value()?.parse()?),
             "read" => self.set_effect("Read", key)?,
             "write" => self.set_effect("Write", key)?,
             "destructive" => self.set_effect("Destructive", key)?,
             "idempotent" => self.idempotent = true,
             "replace" => self.replace = true,
             "raw_schema" => self.raw_schema = true,
-            "name" => self.name = tool_name(meta)?,
+            "name" => self.name = Some(meta.value()?.parse()?),
             "title" => self.title = meta.value()?.parse::<LitStr>()?.value(),
-            "price" => self.price = price(meta)?,
+            "price" => self.price = Some(price(meta)?),
             "output" => self.output = Some(meta.value()?.parse()?),
+            "calls" => meta.parse_nested_meta(|callee| {
+                self.calls.push(callee.path);
+                Ok(())
+            })?,
             "operation" => {
                 self.operation = true;
                 if meta.input.peek(Token![=]) {
-                    self.name = tool_name(meta)?;
+                    self.name = Some(meta.value()?.parse()?);
                 }
             }
-            _ => {
-                return Err(meta.error(
-                    "expected `read`, `write`, `destructive`, `idempotent`, `replace`, \
-                     `raw_schema`, `name = \"...\"`, `title = \"...\"`, `price = \"...\"` or `output = Type`",
-                ));
-            }
+            _ => return Err(meta.error(self.kind.expected())),
         }
         Ok(())
     }
 
     fn set_effect(&mut self, variant: &str, key: &Ident) -> Result<()> {
+        let message = "a tool has one effect: `read`, `write` or `destructive`";
         match self.effect.replace(Ident::new(variant, key.span())) {
             None => Ok(()),
-            Some(_) => Err(Error::new_spanned(
-                key,
-                "a tool has one effect: `read`, `write` or `destructive`",
-            )),
+            Some(_) => Err(Error::new_spanned(key, message)),
         }
     }
-}
-
-fn tool_name(meta: &ParseNestedMeta<'_>) -> Result<String> {
-    let literal: LitStr = meta.value()?.parse()?;
-    Some(literal.value())
-        .filter(|name| is_tool_name(name))
-        .ok_or_else(|| Error::new_spanned(&literal, name_rule()))
 }
 
 fn price(meta: &ParseNestedMeta<'_>) -> Result<String> {
@@ -108,13 +106,4 @@ fn price(meta: &ParseNestedMeta<'_>) -> Result<String> {
         return Ok(text);
     }
     Err(Error::new_spanned(literal, "a price is a decimal number, such as \"$0.01\""))
-}
-
-fn is_tool_name(name: &str) -> bool {
-    (1..=MAX_NAME_CHARS).contains(&name.len())
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-}
-
-fn name_rule() -> String {
-    format!("a tool's name has 1 to {MAX_NAME_CHARS} of the characters a-z, 0-9 and _")
 }

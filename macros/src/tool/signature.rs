@@ -2,7 +2,9 @@
 
 use syn::{Error, FnArg, GenericParam, ItemFn, Result, Type};
 
-const EXPECTED: &str = "a tool takes an optional `&Context` and then at most one struct of \
+use super::Kind;
+
+const EXPECTED: &str = "takes an optional `&Context` and then at most one struct of \
                         arguments: `fn name(cx: &Context, args: Args)`";
 
 /// Types that are plainly not a JSON object. Others are found out when the server starts.
@@ -18,10 +20,13 @@ pub(super) struct Signature<'a> {
 }
 
 impl<'a> Signature<'a> {
-    pub(super) fn read(function: &'a ItemFn) -> Result<Self> {
+    pub(super) fn read(what: Kind, function: &'a ItemFn) -> Result<Self> {
         let mut generics = function.sig.generics.params.iter();
         if let Some(generic) = generics.find(|param| !matches!(param, GenericParam::Lifetime(_))) {
-            return Err(Error::new_spanned(generic, "a tool cannot be generic: it has one schema"));
+            return Err(Error::new_spanned(
+                generic,
+                format!("a {what} cannot be generic: it has one schema"),
+            ));
         }
         let mut types = (function.sig.inputs.iter())
             .filter_map(|input| match input {
@@ -35,7 +40,7 @@ impl<'a> Signature<'a> {
             check_arguments(arguments)?;
         }
         match types.next() {
-            Some(surplus) => Err(Error::new_spanned(surplus, EXPECTED)),
+            Some(surplus) => Err(Error::new_spanned(surplus, format!("a {what} {EXPECTED}"))),
             None => Ok(Self { context, arguments }),
         }
     }

@@ -1,217 +1,147 @@
-//! Calls the backend: validated arguments in, an [`Output`] or an [`Error`] out.
-//!
-//! Each kind of binding has a module that turns arguments into a [`Request`] and a
-//! [`Reply`](reply::Reply) into an output. What lies between is shared: [`Backend::exchange`].
+//! The seam between the pipeline and whatever carries out a catalog's operations.
 
-mod client;
-mod credentials;
-mod exchange;
-mod failure;
-mod follow;
-mod functions;
-pub(crate) mod json;
-mod media;
-mod openapi;
-mod options;
-mod redirect;
-mod reply;
-mod request;
-#[cfg(test)]
-mod tests;
+pub(crate) mod api;
+#[cfg(feature = "backend")]
+mod caller_details;
+pub(crate) mod double;
+#[cfg(feature = "backend")]
+pub(crate) mod http;
+pub(crate) mod remote;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::any::Any;
+use std::fmt;
 
-use mcpgen_catalog::{Binding, Catalog, Operation};
-use reqwest::header::HeaderName;
+use mcpgen_catalog::{Effect, Operation};
+use mcpgen_core::pins::Pin;
+use mcpgen_core::timing::Timing;
+use mcpgen_core::{Output, Result};
 use serde_json::{Map, Value};
 use tokio::time::Instant;
-use url::Url;
 
-use self::client::Clients;
-pub use self::client::crypto;
-use self::credentials::Credentials;
-pub use self::credentials::{Credential, OAuth, suggests_secret};
-pub(crate) use self::exchange::random_uuid;
-pub(crate) use self::functions::internal_function;
-use self::functions::{convex, lunora, rpc};
-use self::openapi::UploadFolder;
-#[cfg(fuzzing)]
-pub use self::openapi::laws::check_encoding;
-pub use self::options::BackendOptions;
-use self::reply::Limits;
-use self::request::Request;
-use crate::progress::Progress;
-use crate::schema::Definitions;
-use crate::secrets::Secrets;
-use crate::{Error, ErrorCode, Output, Result, SetupError};
+use crate::context::{BoxFuture, Context};
 
-const NO_BASE_URL: &str = "The description does not say where the backend is. \
-    Start the server with --base-url, or set MCPGEN_BASE_URL.";
+/// Carries out the operations of an [`Api`](crate::Api).
+///
+/// HTTP and other MCP servers are reached through this trait, and
+/// [`ServerBuilder::custom_backend`](crate::ServerBuilder::custom_backend) takes one of your own.
+/// Policy, validation and approvals come before it; masks, redaction and the budget come after.
+pub trait Backend: Send + Sync + 'static {
+    /// Whether it writes out `mcpgen_core`'s long numbers. Any other gets the nearest doubles.
+    #[doc(hidden)]
+    const TAKES_LONG_NUMBERS: bool = false;
 
-/// The backend of one catalog.
-pub(crate) struct Backend {
-    base_url: Option<Url>,
-    /// Whether `base_url` also replaces the servers of single operations.
-    base_url_is_forced: bool,
-    clients: Arc<Clients>,
-    credentials: Credentials,
-    secrets: Secrets,
-    /// For encoding the arguments of functions; empty for other backends.
-    definitions: Arc<Definitions>,
-    uploads: Option<UploadFolder>,
-    limits: Limits,
-    retries: u32,
-    idempotency_header: Option<HeaderName>,
-    notices: Vec<String>,
+    /// Whether a file may come with `text` in place of `base64`.
+    #[doc(hidden)]
+    const TAKES_TEXT_FILES: bool = false;
+
+    /// Makes one call. The future is dropped if the call is cancelled or overruns its deadline.
+    fn call(&self, call: BackendCall<'_>) -> impl Future<Output = Result<Output>> + Send;
+
+    /// Fails if the backend is known to be down. It is asked before a payment or an approval is spent.
+    #[doc(hidden)]
+    fn check_is_up(&self, _deadline: Instant) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// The arguments that it sends of its own accord, for a caller with or without its own token.
+    #[doc(hidden)]
+    fn supplied(&self, _operation: &Operation, _has_own_token: bool) -> Vec<String> {
+        Vec::new()
+    }
 }
 
-/// What one call brings besides its arguments.
+/// A call that every check has passed.
 #[derive(Clone, Copy)]
-pub(crate) struct CallScope<'a> {
-    /// Covers fetching tokens, redirects and retries.
-    pub deadline: Instant,
-    pub progress: &'a Progress,
-    /// This caller's own backend credential, which replaces the configured ones.
-    pub token: Option<&'a str>,
-    /// The `traceparent` and `tracestate` headers to pass on.
-    pub trace: &'a [(&'static str, String)],
-    pub timing: &'a Timing,
+pub struct BackendCall<'a> {
+    operation: &'a Operation,
+    arguments: &'a Map<String, Value>,
+    deadline: Instant,
+    token: Option<&'a str>,
+    #[cfg_attr(not(feature = "backend"), expect(dead_code, reason = "only HTTP retries"))]
+    timing: &'a Timing,
+    #[cfg_attr(
+        not(feature = "backend"),
+        expect(dead_code, reason = "only HTTP makes names of keys")
+    )]
+    pins: &'a [Pin],
+    cx: &'a Context,
 }
 
-/// Where a call's time went, summed over its requests.
-#[derive(Debug, Default)]
-pub(crate) struct Timing {
-    backend_micros: AtomicU64,
-    retries: AtomicU32,
-}
-
-impl Backend {
-    /// Checks the options. Nothing is loaded or connected before the first call.
-    pub(crate) fn new(catalog: &Catalog, mut options: BackendOptions) -> Result<Self, SetupError> {
-        options.settle_token();
-        let forced = options.take_base_url()?;
-        let base_url_is_forced = forced.is_some();
-        let base_url = forced.or_else(|| request::web_url(catalog.base_url.as_deref()?, None));
-        let secrets = Secrets::default();
-        options.secrets.iter().for_each(|secret| secrets.add(secret));
-        let clients = Arc::new(Clients::new(&options)?);
-        let credentials =
-            Credentials::new(catalog, &options, base_url.as_ref(), &clients, &secrets)?;
-        let idempotency_header = options.idempotency_header.as_deref().map(options::header_name);
-        let mut backend = Self {
-            base_url,
-            base_url_is_forced,
-            clients,
-            credentials,
-            secrets,
-            definitions: functions::definitions(catalog),
-            uploads: options.upload_folder.as_deref().map(UploadFolder::new).transpose()?,
-            limits: options.limits,
-            retries: options.retries,
-            idempotency_header: idempotency_header.transpose()?,
-            notices: Vec::new(),
-        };
-        backend.notices = backend.review(catalog);
-        Ok(backend)
+impl<'a> BackendCall<'a> {
+    /// The operation's name in the lock, which no renaming changes.
+    pub fn name(&self) -> &'a str {
+        &self.operation.name
     }
 
-    /// Calls one operation. Dropping the future closes the request.
-    ///
-    /// The outcome is free of the caller's own token, and has yet to pass [`Self::secrets`].
-    pub(crate) async fn call(
-        &self,
-        operation: &Operation,
-        arguments: &Map<String, Value>,
-        scope: CallScope<'_>,
-    ) -> Result<Output> {
-        let Some(token) = scope.token else {
-            return self.dispatch(operation, arguments, scope, &self.secrets).await;
-        };
-        let secrets = self.secrets.fork();
-        credentials::hide(token, &secrets);
-        secrets.redact(self.dispatch(operation, arguments, scope, &secrets).await)
+    /// The backend's own name for it: a route such as `/books/{id}`, or a function's path.
+    pub fn path(&self) -> &'a str {
+        self.operation.binding.route().1
     }
 
-    /// What the operator should know at start-up.
-    pub(crate) fn notices(&self) -> Vec<String> {
-        self.notices.clone()
+    /// What it does to data.
+    pub fn effect(&self) -> Effect {
+        self.operation.effect
     }
 
-    /// Whether a file argument may be given as a path.
-    pub(crate) fn accepts_paths(&self) -> bool {
-        self.uploads.is_some()
+    /// Valid arguments, with the pinned ones filled in.
+    pub fn arguments(&self) -> &'a Map<String, Value> {
+        self.arguments
     }
 
-    pub(crate) fn secrets(&self) -> &Secrets {
-        &self.secrets
+    /// When the call must be over.
+    pub fn deadline(&self) -> Instant {
+        self.deadline
     }
 
-    async fn dispatch(
-        &self,
-        operation: &Operation,
-        arguments: &Map<String, Value>,
-        scope: CallScope<'_>,
-        secrets: &Secrets,
-    ) -> Result<Output> {
-        let call = exchange::Call { operation, scope, secrets };
-        match &operation.binding {
-            Binding::Http(binding) => openapi::call(self, binding, arguments, call).await,
-            Binding::Lunora(function) => lunora::call(self, function, arguments, call).await,
-            Binding::Convex(function) => convex::call(self, function, arguments, call).await,
-            Binding::JsonRpc(method) => rpc::call(self, method, arguments, call).await,
-            Binding::Mcp(_) => Err(Error::internal(
-                "The backend is an MCP server, which only a program run by mcpgen-host can call.",
-            )),
-        }
+    /// The caller's own credential, if it brought one. Act with it, or refuse the call.
+    pub fn caller_token(&self) -> Option<&'a str> {
+        self.token
     }
 
-    /// Its address, without any part that could hold a credential.
-    pub(crate) fn destination(&self) -> Option<String> {
-        let url = self.base_url.as_ref()?;
-        let address = url.origin().ascii_serialization() + url.path().trim_end_matches('/');
-        Some(self.secrets.redact_text(&address).into_owned())
+    /// The W3C `traceparent` and `tracestate` headers to pass on.
+    pub fn trace_headers(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        crate::context::trace_headers_of(self.cx)
     }
 
-    /// Where an operation is served, given the server that it names itself.
-    fn base_url(&self, own: Option<&str>) -> Result<Url> {
-        let url = match own.filter(|_| !self.base_url_is_forced) {
-            Some(own) => request::web_url(own, self.base_url.as_ref()),
-            None => self.base_url.clone(),
-        };
-        url.ok_or_else(|| Error::new(ErrorCode::Unavailable, NO_BASE_URL).with_retryable(false))
-    }
-
-    fn review(&self, catalog: &Catalog) -> Vec<String> {
-        let lacks_server = |operation: &Operation| operation.binding.base_url().is_none();
-        let address = match &self.base_url {
-            None => catalog.operations.iter().any(lacks_server).then(|| NO_BASE_URL.to_owned()),
-            Some(url) if self.credentials.are_configured() => {
-                self.clients.check_private(url).err().map(|error| error.to_string())
-            }
-            Some(_) => None,
-        };
-        address.into_iter().chain(self.credentials.notice(&catalog.operations)).collect()
+    /// The caller, the shared state, and the way to report progress.
+    pub fn context(&self) -> &'a Context {
+        self.cx
     }
 }
 
-impl Timing {
-    /// The time spent waiting for the backend, pauses between attempts included.
-    pub(crate) fn backend(&self) -> Duration {
-        Duration::from_micros(self.backend_micros.load(Relaxed))
+impl fmt::Debug for BackendCall<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BackendCall").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+/// [`Backend`] as a trait object.
+pub(crate) trait AnyBackend: Any + Send + Sync {
+    fn call_boxed<'a>(&'a self, call: BackendCall<'a>) -> BoxFuture<'a, Result<Output>>;
+    fn takes_long_numbers(&self) -> bool;
+    fn takes_text_files(&self) -> bool;
+    fn supplied_arguments(&self, operation: &Operation, has_own_token: bool) -> Vec<String>;
+    fn check_is_up_boxed(&self, deadline: Instant) -> BoxFuture<'_, Result<()>>;
+}
+
+impl<B: Backend> AnyBackend for B {
+    fn call_boxed<'a>(&'a self, call: BackendCall<'a>) -> BoxFuture<'a, Result<Output>> {
+        Box::pin(self.call(call))
     }
 
-    /// How often a request was sent again.
-    pub(crate) fn retries(&self) -> u32 {
-        self.retries.load(Relaxed)
+    fn takes_long_numbers(&self) -> bool {
+        B::TAKES_LONG_NUMBERS
     }
 
-    fn add_backend(&self, time: Duration) {
-        self.backend_micros.fetch_add(time.as_micros().try_into().unwrap_or(u64::MAX), Relaxed);
+    fn takes_text_files(&self) -> bool {
+        B::TAKES_TEXT_FILES
     }
 
-    fn add_retry(&self) {
-        self.retries.fetch_add(1, Relaxed);
+    fn supplied_arguments(&self, operation: &Operation, has_own_token: bool) -> Vec<String> {
+        self.supplied(operation, has_own_token)
+    }
+
+    fn check_is_up_boxed(&self, deadline: Instant) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.check_is_up(deadline))
     }
 }

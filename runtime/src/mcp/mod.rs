@@ -1,12 +1,16 @@
 //! The Model Context Protocol. Nothing outside this folder names rmcp's types.
 
 mod call;
+mod changes;
 mod handler;
 #[cfg(feature = "http")]
 pub(crate) mod http;
-pub(crate) mod relay;
+mod ids;
+mod incoming;
+mod library;
 mod results;
+#[cfg(feature = "backend")]
+mod rounds;
 mod stdio;
-pub(crate) mod trace;
 mod user;
 mod wire;

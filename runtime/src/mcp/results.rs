@@ -2,19 +2,22 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents};
+use mcpgen_core::content::Piece;
+use mcpgen_core::output::{NOTES_KEY, OutputParts, Payload, TextSource};
+use mcpgen_core::{Content, Error, Output, Result};
+use mcpgen_schema::OutputShape;
+use rmcp::model::ResourceContents::{BlobResourceContents, TextResourceContents};
+use rmcp::model::{CallToolResult, ContentBlock, Resource};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::output::{NOTES_KEY, Payload, Piece, Wording};
-use crate::schema::OutputShape;
-use crate::{Content, Error, Output, Result};
+use crate::hooks::Demand;
 
 /// `structuredContent` is always the JSON of the first text block, so it is left empty here, and
 /// copied in when the message is [encoded](super::wire::encode).
 pub(super) fn to_result(outcome: Result<Output>, shape: Option<&OutputShape>) -> CallToolResult {
     let mut output = match outcome {
-        Ok(output) => output,
+        Ok(output) => OutputParts::from(output),
         Err(error) => return failure(&error),
     };
     if let Some(result) = shape.is_none().then(|| as_relayed(&mut output)).flatten() {
@@ -43,8 +46,8 @@ pub(super) fn to_result(outcome: Result<Output>, shape: Option<&OutputShape>) ->
 }
 
 /// Another server's content beside its `structuredContent`, where we have nothing to add.
-fn as_relayed(output: &mut Output) -> Option<CallToolResult> {
-    if output.wording == Wording::Json || !output.notes.is_empty() {
+fn as_relayed(output: &mut OutputParts) -> Option<CallToolResult> {
+    if output.text_source == TextSource::Json || !output.notes.is_empty() {
         return None;
     }
     let structured = match output.as_json()?.parse().ok()? {
@@ -63,9 +66,9 @@ pub(super) fn is_placeholder(structured: &Value) -> bool {
 }
 
 fn failure(error: &Error) -> CallToolResult {
-    let text = error.demand().map_or_else(|| error.to_json(), Value::to_string);
+    let text = Demand::of(error).map_or_else(|| error.to_json(), Value::to_string);
     let mut result = CallToolResult::error(vec![ContentBlock::text(text)]);
-    result.structured_content = error.demand().cloned();
+    result.structured_content = Demand::of(error).cloned();
     result
 }
 
@@ -81,7 +84,8 @@ fn fit(object: Option<String>, shape: &OutputShape) -> String {
     format!(r#"{{"{NOTES_KEY}":{{"mismatch":{note},"reply":{object}}}}}"#)
 }
 
-fn to_block(Content(piece, annotations): Content) -> ContentBlock {
+pub(super) fn to_block(content: Content) -> ContentBlock {
+    let (piece, annotations) = Piece::split(content);
     let mut block = unannotated(piece);
     let annotations = annotations.and_then(|written| serde_json::from_value(*written).ok());
     match &mut block {
@@ -104,21 +108,11 @@ fn unannotated(piece: Piece) -> ContentBlock {
         Piece::Audio { bytes, media_type } => ContentBlock::audio(base64(bytes), media_type),
         Piece::TextResource { uri, text, media_type } => {
             let mime_type = stated(media_type);
-            ContentBlock::resource(ResourceContents::TextResourceContents {
-                uri,
-                mime_type,
-                text,
-                meta: None,
-            })
+            ContentBlock::resource(TextResourceContents { uri, mime_type, text, meta: None })
         }
         Piece::Resource { uri, bytes, media_type } => {
             let (blob, mime_type) = (base64(bytes), stated(media_type));
-            ContentBlock::resource(ResourceContents::BlobResourceContents {
-                uri,
-                mime_type,
-                blob,
-                meta: None,
-            })
+            ContentBlock::resource(BlobResourceContents { uri, mime_type, blob, meta: None })
         }
         Piece::Link(link) => Resource::deserialize(&*link)
             .map_or_else(|_| ContentBlock::text(link.to_string()), ContentBlock::ResourceLink),

@@ -1,112 +1,164 @@
-//! Asking the person at the client, in either era.
+//! Asking the person at the client, with or without a session.
 
 use std::sync::{Arc, OnceLock};
 
+use mcpgen_core::{Error, ErrorCode, Result};
 use rmcp::model::{
     CallToolRequestParams, ClientResult, ElicitRequest, InputRequest, InputRequiredResult,
-    RequestMetaObject, ServerRequest,
+    ServerRequest,
 };
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 
-use crate::exchange::{Confirmation, User};
-use crate::tool::BoxFuture;
+#[cfg(feature = "backend")]
+use super::rounds::Rounds;
+use crate::context::conversation::{Conversation, Question, Response, User};
+use crate::context::{BoxFuture, Context};
+use crate::directory::entry::Entry;
+use crate::hooks::APPROVAL_KEY;
 
-const REQUEST_KEY: &str = "confirm";
+const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 /// The question that a modern client is to be sent in place of the result.
 pub(super) type Pending = Arc<OnceLock<InputRequiredResult>>;
 
-/// How a client is asked.
-pub(super) enum Era {
-    /// By a request of our own, for which there is no way back without a session.
+/// Which versions of MCP a client speaks, which decides how it is asked.
+pub(super) enum ProtocolMode {
+    /// Before 2026-07-28. It is sent a request of our own, which needs a session to come back by.
     Legacy(Option<Peer<RoleServer>>),
-    /// By a result that makes it repeat its request.
+    /// From 2026-07-28. It is sent a result that makes it repeat its request with the answer.
     Modern,
 }
 
-pub(super) fn user(
+/// Lets the call ask, if its client can. It fails if the client brings a state that is not ours.
+#[cfg_attr(
+    not(feature = "backend"),
+    expect(unused_variables, reason = "only sealed state needs it")
+)]
+pub(super) fn connect(
+    cx: &mut Context,
+    entry: &Entry,
     request: &mut CallToolRequestParams,
-    meta: &RequestMetaObject,
-    era: Era,
-) -> Option<(Box<dyn User>, Pending)> {
-    let capability = match &era {
-        Era::Legacy(peer) => peer.as_ref()?.peer_info()?.capabilities.elicitation.clone()?,
-        Era::Modern => meta.client_capabilities()?.elicitation?,
-    };
-    if capability.form.is_none() && capability.url.is_some() {
-        return None;
-    }
-    let pending = Pending::default();
-    if let Era::Legacy(peer) = era {
-        return Some((Box::new(Legacy(peer?)), pending));
-    }
-    let answer = request.input_responses.take().and_then(|mut answers| answers.remove(REQUEST_KEY));
-    let answered = request.request_state.take().zip(answer);
-    Some((Box::new(Modern { answered, pending: pending.clone() }), pending))
-}
-
-struct Legacy(Peer<RoleServer>);
-
-impl User for Legacy {
-    fn confirm<'a>(
-        &'a self,
-        question: &'a str,
-        _: &'a str,
-        _: bool,
-    ) -> BoxFuture<'a, Confirmation> {
-        let ask = async move {
-            let request = ServerRequest::ElicitRequest(request(question)?);
-            match self.0.send_request(request).await.ok()? {
-                ClientResult::ElicitResult(answer) => serde_json::to_value(answer).ok(),
-                _ => None,
+    protocol: ProtocolMode,
+) -> Result<Option<Pending>> {
+    let lacks_session = matches!(protocol, ProtocolMode::Legacy(None));
+    let (conversation, pending) = match protocol {
+        ProtocolMode::Legacy(peer) => {
+            let can_ask = |peer: &Peer<RoleServer>| {
+                let info = peer.peer_info();
+                shows_forms(&json!(info.as_ref().map(|info| &info.capabilities.elicitation)))
+            };
+            (peer.filter(can_ask).map(|peer| Conversation::new(LegacyUser(peer))), None)
+        }
+        ProtocolMode::Modern => {
+            let capabilities = cx.request.meta.get(CAPABILITIES_KEY);
+            if !capabilities.is_some_and(|it| shows_forms(&it["elicitation"])) {
+                return Ok(None);
             }
-        };
-        Box::pin(async { read(&ask.await.unwrap_or_default()) })
+            // The ledger binds an approval to its call, so its id needs no seal, nor a shared key.
+            let answers = request.input_responses.as_ref();
+            let confirmation =
+                answers.and_then(|it| it.get(APPROVAL_KEY)).and_then(|it| Response::read(it)?.ok());
+            let has_approvals = cx.server()?.0.pipeline.hooks.is_some();
+            let id = request.request_state.take_if(|state| has_approvals && is_approval_id(state));
+            let user = ModernUser {
+                confirmation: id.zip(confirmation),
+                #[cfg(feature = "backend")]
+                rounds: entry.written().map(|_| Rounds::open(cx, entry, request)).transpose()?,
+                pending: Pending::default(),
+            };
+            let pending = user.pending.clone();
+            (Some(Conversation::new(user)), Some(pending))
+        }
+    };
+    let shared =
+        Arc::get_mut(&mut cx.request).ok_or_else(|| Error::internal("The call has begun."))?;
+    (shared.conversation, shared.lacks_session) = (conversation, lacks_session);
+    Ok(pending)
+}
+
+/// A client that names no mode has forms.
+fn shows_forms(elicitation: &Value) -> bool {
+    elicitation.is_object() && (!elicitation["form"].is_null() || elicitation["url"].is_null())
+}
+
+/// A person can type an approval's id. A sealed state is several times as long.
+fn is_approval_id(state: &str) -> bool {
+    state.len() <= 16
+}
+
+struct LegacyUser(Peer<RoleServer>);
+
+impl User for LegacyUser {
+    fn ask<'a>(&'a self, question: &'a Question<'a>) -> BoxFuture<'a, Result<Response>> {
+        Box::pin(async {
+            let request = ServerRequest::ElicitRequest(elicitation(question)?);
+            let answer = match self.0.send_request(request).await {
+                Ok(ClientResult::ElicitResult(answer)) => Response::read(&json!(answer)),
+                _ => None,
+            };
+            let message = "The client failed to put the tool's question to the user.";
+            answer.unwrap_or_else(|| Err(Error::new(ErrorCode::NeedsAnswer, message)))
+        })
     }
 }
 
-struct Modern {
-    /// The key of an earlier question, and its answer.
-    answered: Option<(String, Value)>,
+struct ModernUser {
+    /// The approval that the client was last asked about, and its answer.
+    confirmation: Option<(String, Response)>,
+    /// Present if the tool is hand-written, or may call one that is.
+    #[cfg(feature = "backend")]
+    rounds: Option<Rounds>,
     pending: Pending,
 }
 
-impl User for Modern {
-    fn confirm<'a>(
-        &'a self,
-        question: &'a str,
-        key: &'a str,
-        is_nested: bool,
-    ) -> BoxFuture<'a, Confirmation> {
-        let confirmation = match (&self.answered, request(question)) {
-            (Some((asked, answer)), _) if asked == key => read(answer),
-            // The client answers by repeating its request, and so all that a tool had done by then.
-            (_, Some(request)) if !is_nested => {
-                let requests = [(REQUEST_KEY.to_owned(), InputRequest::Elicitation(request))];
-                let _ = self
-                    .pending
-                    .set(InputRequiredResult::new(Some(requests.into()), Some(key.into())));
-                Confirmation::Unanswered
-            }
-            _ => Confirmation::Unanswered,
+impl User for ModernUser {
+    fn ask<'a>(&'a self, question: &'a Question<'a>) -> BoxFuture<'a, Result<Response>> {
+        let earlier = match (question.approval, &self.confirmation) {
+            (Some(id), Some((asked, answer))) if id == asked => Some(answer.clone()),
+            #[cfg(feature = "backend")]
+            (None, _) => self.rounds.as_ref().and_then(|rounds| rounds.answer(question)),
+            _ => None,
         };
-        Box::pin(std::future::ready(confirmation))
+        Box::pin(std::future::ready(Ok(earlier.unwrap_or(Response::OnRepeat))))
+    }
+
+    fn defer(&self, question: &Question<'_>, cx: &Context) -> Result<()> {
+        let state =
+            question.approval.map_or_else(|| self.seal(question, cx), |id| Ok(id.into()))?;
+        let request = InputRequest::Elicitation(elicitation(question)?);
+        let requests = [(question.key.to_owned(), request)].into();
+        let _ = self.pending.set(InputRequiredResult::new(Some(requests), Some(state)));
+        Ok(())
+    }
+
+    #[cfg(feature = "backend")]
+    fn resume(&self, call: &str) -> Option<(crate::context::conversation::Spent, String)> {
+        self.rounds.as_ref()?.resume(call)
     }
 }
 
-/// A field must be set as well, since some clients accept an empty form without showing it.
-fn request(question: &str) -> Option<ElicitRequest> {
-    let allow = json!({"type": "boolean", "title": "Allow this call"});
-    let schema = json!({"type": "object", "properties": {"allow": allow}, "required": ["allow"]});
-    let params = json!({"mode": "form", "message": question, "requestedSchema": schema});
-    serde_json::from_value(params).ok().map(ElicitRequest::new)
+impl ModernUser {
+    #[cfg(feature = "backend")]
+    fn seal(&self, question: &Question<'_>, cx: &Context) -> Result<String> {
+        let rounds = self.rounds.as_ref();
+        rounds
+            .ok_or_else(|| Error::internal("Only a hand-written tool can ask the user."))?
+            .seal(question, cx)
+    }
+
+    #[cfg(not(feature = "backend"))]
+    fn seal(&self, _: &Question<'_>, _: &Context) -> Result<String> {
+        Err(Error::internal(
+            "Asking the user of this client needs the feature `backend` of mcpgen-runtime, which \
+             brings the cipher that protects earlier answers.",
+        ))
+    }
 }
 
-fn read(answer: &Value) -> Confirmation {
-    match (answer["action"].as_str(), answer["content"]["allow"].as_bool()) {
-        (Some("accept"), Some(true)) => Confirmation::Yes,
-        (Some("accept"), Some(false)) | (Some("decline"), _) => Confirmation::No,
-        _ => Confirmation::Unanswered,
-    }
+fn elicitation(Question { message, form, .. }: &Question<'_>) -> Result<ElicitRequest> {
+    let params = json!({"mode": "form", "message": message, "requestedSchema": form});
+    let params = serde_json::from_value(params)
+        .map_err(|_| Error::internal("The question has a limit or a default that no form allows."));
+    params.map(ElicitRequest::new)
 }

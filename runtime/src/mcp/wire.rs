@@ -1,45 +1,19 @@
-//! A message as bytes, on any transport.
+//! Writing a message, on any transport.
 //!
 //! rmcp's messages hold JSON as trees. Large JSON that we have as text is carried past them and
 //! spliced in here, so that no tree is built and numbers keep their digits.
 
+use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequestParams, ContentBlock, JsonRpcMessage, ListToolsResult, RequestId,
-    RequestMetaObject, ServerJsonRpcMessage, ServerResult,
+    ContentBlock, JsonRpcMessage, ListToolsResult, RequestId, ServerJsonRpcMessage, ServerResult,
 };
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::results::is_placeholder;
 
 /// Where in `_meta` a list's tools travel, as text.
 const CARRIED_TOOLS: &str = "mcpgen/tools";
-
-/// A request or a notification, whose parameters are still text.
-#[derive(Deserialize)]
-pub(super) struct Envelope<'a> {
-    pub jsonrpc: String,
-    #[serde(default, deserialize_with = "present")]
-    pub id: Option<RequestId>,
-    pub method: String,
-    #[serde(borrow)]
-    pub params: Option<&'a RawValue>,
-}
-
-/// An id of `null` is an error, and not a notification.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RequestId>, D::Error> {
-    RequestId::deserialize(deserializer).map(Some)
-}
-
-/// Reads the parameters of `tools/call`.
-pub(super) fn call_of(
-    params: Option<&RawValue>,
-) -> serde_json::Result<(CallToolRequestParams, RequestMetaObject)> {
-    let mut call: CallToolRequestParams = serde_json::from_str(params.map_or("{}", RawValue::get))?;
-    let meta = call.meta.take().unwrap_or_default();
-    Ok((call, meta))
-}
 
 /// A result that is encoded with this JSON array as its `tools`.
 pub(super) fn list_of(tools: String) -> ListToolsResult {
@@ -78,6 +52,17 @@ pub(super) fn encode(
         return splice(line, &response.id, &rest, ("tools", &tools));
     }
     serde_json::to_writer(line, &message)
+}
+
+/// An error in answer to an id as the client wrote it, which may be one that rmcp cannot hold.
+pub(super) fn refusal(id: Option<&str>, error: &ErrorData) -> Vec<u8> {
+    let id = id.map(|id| format!(r#""id":{id},"#)).unwrap_or_default();
+    format!(r#"{{"jsonrpc":"2.0",{id}"error":{}}}"#, json!(error)).into_bytes()
+}
+
+/// The answer to a batch.
+pub(super) fn array_of(answers: &[Vec<u8>]) -> Vec<u8> {
+    [b"[", answers.join(&b',').as_slice(), b"]"].concat()
 }
 
 /// Writes a response whose result gets one more member.

@@ -1,46 +1,44 @@
-//! A set of tools and the rules under which they run.
+//! The server that users build and call.
 
-mod builder;
-pub(crate) mod delivery;
-mod directory;
-pub(crate) mod entry;
-mod execution;
-pub(crate) mod limits;
-mod listing;
-pub(crate) mod mount;
-pub(crate) mod oversight;
-mod own_arguments;
-mod pins;
-pub(crate) mod pipeline;
-pub(crate) mod policy;
-mod registry;
-pub(crate) mod remote;
-mod review;
-pub(crate) mod rules;
-mod search;
-pub(crate) mod waiting;
+pub(crate) mod builder;
+mod client;
+#[cfg(feature = "backend")]
+pub(crate) mod hosting;
+#[cfg(feature = "backend")]
+pub(crate) mod identity;
+#[cfg(feature = "backend")]
+pub(crate) mod script_calls;
+#[cfg(feature = "search")]
+mod search_tools;
+pub(crate) mod settings;
+pub(crate) mod succession;
+#[cfg(feature = "backend")]
+mod wait_tool;
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
+use mcpgen_core::capacity::{Capacity, Share};
+use mcpgen_core::secrets::Secrets;
+use mcpgen_core::{Output, Result};
 use serde_json::Value;
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use self::builder::ServerBuilder;
-use self::delivery::Audience;
-use self::entry::Entry;
-use self::limits::Limiter;
-pub use self::listing::Listing;
-use self::oversight::{Finished, Oversight};
-use self::registry::{Curation, Registry};
-use crate::context::State;
-use crate::exchange::Exchange;
-use crate::progress::Progress;
-use crate::secrets::Secrets;
-use crate::{Caller, Context, Output, Result, SetupError};
+use self::builder::ServerBuilder;
+use self::settings::Settings;
+use crate::context::call::{Audience, Dispatcher, UntypedCall, no_server};
+use crate::context::caller::Caller;
+use crate::context::request::ClientRequest;
+use crate::context::{BoxFuture, Context, State};
+use crate::directory::Directory;
+use crate::directory::listing::Listing;
+use crate::pipeline::Pipeline;
+
+const WEAK_SECRET: &str = "A configured credential is too weak to hide: it is short, or an ordinary \
+    word or number. Strings that hold it are redacted, and keys, numbers and files are not. Use one \
+    of at least 16 characters.";
 
 /// Generated and hand-written tools, ready to be called. Clones share everything.
 ///
@@ -61,38 +59,33 @@ use crate::{Caller, Context, Output, Result, SetupError};
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Server(Arc<Parts>);
+pub struct Server(pub(crate) Arc<Shared>);
 
-struct Parts {
+pub(crate) struct Shared {
     name: String,
     version: String,
     introduction: String,
-    registry: watch::Sender<Arc<Registry>>,
-    /// `find_tools` and `call_tool`, which stand outside the registry that they search.
-    search: [Arc<Entry>; 2],
-    /// `operation_wait`, which any reply may turn out to need.
-    wait: Arc<Entry>,
-    seal: waiting::Seal,
-    startup: mount::Startup,
-    curation: Curation,
-    /// Whether the catalog comes from a lock, and not straight from a description.
-    is_locked: bool,
-    allow_writes: bool,
-    timeout: Duration,
-    limiter: Limiter,
-    oversight: Option<Arc<dyn Oversight>>,
-    observers: Vec<Observer>,
-    /// Beside those that each backend has.
-    secrets: Secrets,
     state: State,
+    /// Whether each request is a span of its own, which the backend's spans follow.
+    pub is_traced: bool,
+    pub pipeline: Pipeline,
 }
-
-type Observer = Box<dyn Fn(&Finished<'_>) + Send + Sync>;
 
 impl Server {
     /// Starts a server that clients will know by this name.
     pub fn builder(name: impl Into<String>) -> ServerBuilder {
-        ServerBuilder::new(name.into())
+        let version = env!("CARGO_PKG_VERSION").into();
+        ServerBuilder(Settings { name: name.into(), version, ..Settings::default() })
+    }
+
+    /// The name that clients are told.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The version that clients are told.
+    pub fn version(&self) -> &str {
+        &self.0.version
     }
 
     /// Calls a tool as a client would.
@@ -102,13 +95,13 @@ impl Server {
 
     /// A context for calling this server's tools, or their functions, from outside any call.
     pub fn context(&self) -> Context {
-        self.context_of(Caller::default(), CancellationToken::new(), Exchange::default())
+        self.context_of(Caller::default(), CancellationToken::new(), ClientRequest::default())
     }
 
     /// The tools as a client gets them.
     pub fn tools(&self) -> Vec<Listing> {
         let mut tools = Vec::new();
-        self.page(&Caller::default(), 0, usize::MAX, &mut |tool| tools.push(tool));
+        self.directory().view(&Caller::default()).page(0, usize::MAX, &mut |tool| tools.push(tool));
         tools
     }
 
@@ -119,100 +112,93 @@ impl Server {
 
     /// What the operator should know at start-up, such as a credential that is missing.
     pub fn notices(&self) -> Vec<String> {
-        let registry = self.registry();
-        let mut notices = registry.main().map(|main| main.backend.notices()).unwrap_or_default();
-        if !self.0.curation.rules.has_mounts {
-            notices.extend(self.idle_selectors());
+        let (directory, registry) = (self.directory(), self.directory().registry());
+        let mut notices = registry.main().map(|main| main.notices.clone()).unwrap_or_default();
+        // With mounts, a selector may be meant for tools that are still to come.
+        if directory.startup.is_none() {
+            notices.extend(directory.idle_rules());
         }
+        notices.extend(self.secrets().has_weak().then(|| WEAK_SECRET.to_owned()));
         notices
     }
 
     /// The text without any of this server's secrets, for logs.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.fold_secrets(text.into(), |text: Cow<'a, str>, secrets| {
-            match secrets.redact_text(&text) {
-                Cow::Owned(redacted) => Cow::Owned(redacted),
-                Cow::Borrowed(_) => text,
-            }
-        })
+        self.secrets().redact_text(text)
     }
 
     /// Keeps one more value out of results, errors and logs.
     pub fn add_secret(&self, secret: &str) {
-        self.0.secrets.add(secret);
+        self.0.pipeline.secrets.add(secret);
     }
 
-    /// The name and the version.
-    #[doc(hidden)]
-    pub fn identity(&self) -> (&str, &str) {
-        (&self.0.name, &self.0.version)
+    pub(crate) fn directory(&self) -> &Directory {
+        &self.0.pipeline.directory
     }
 
-    /// The address of a tool's backend, or else of the server's own.
-    #[doc(hidden)]
-    pub fn destination(&self, tool: Option<&str>) -> Option<String> {
-        let registry = self.registry();
-        match tool.and_then(|tool| registry.get(tool)?.remote()) {
-            Some(remote) => remote.backend.destination(),
-            None => registry.main()?.backend.destination(),
-        }
+    pub(crate) fn instructions_for(&self, caller: &Caller) -> String {
+        let view = self.directory().view(caller);
+        let introduction = Some(self.0.introduction.clone()).filter(|text| !text.is_empty());
+        let parts = [introduction, view.search_note(), view.hidden_writes_note()];
+        Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
     }
 
     pub(crate) fn context_of(
         &self,
         caller: Caller,
         cancellation: CancellationToken,
-        exchange: Exchange,
+        request: ClientRequest,
     ) -> Context {
         Context {
-            server: Some(self.clone()),
+            dispatcher: Some(Arc::new(self.clone())),
             state: self.0.state.clone(),
             caller,
             cancellation,
-            progress: Progress::default(),
+            progress: Default::default(),
+            hides_progress_words: false,
+            wants_all_headers: false,
             deadline: None,
+            commitments: Vec::new(),
             depth: 0,
             enclosing: None,
-            exchange: Arc::new(exchange),
+            request: Arc::new(request),
         }
     }
+}
 
-    /// Whether any call may want to ask the person at the client.
-    pub(crate) fn may_ask(&self) -> bool {
-        self.0.oversight.is_some()
+impl Dispatcher for Server {
+    fn dispatch(&self, call: UntypedCall) -> BoxFuture<'_, Result<Output>> {
+        Box::pin(self.0.pipeline.dispatch(call))
     }
 
-    pub(crate) fn holds<T: 'static>(&self) -> bool {
-        self.0.state.get::<T>().is_some()
+    fn secrets(&self) -> Secrets {
+        let registry = self.directory().registry();
+        let of_backends = registry.remotes.iter().map(|remote| &remote.secrets);
+        Secrets::union(of_backends.chain([&self.0.pipeline.secrets]))
     }
 
-    pub(crate) fn registry(&self) -> Arc<Registry> {
-        self.0.registry.borrow().clone()
+    fn capacity(&self) -> &Capacity {
+        &self.0.pipeline.limiter.capacity
     }
+}
 
-    /// Wakes when the tools change, on a server where they can.
-    pub(crate) fn changes(&self) -> Option<watch::Receiver<Arc<Registry>>> {
-        self.0.curation.rules.has_mounts.then(|| self.0.registry.subscribe())
+/// A caller's part of what a server can spare for large calls.
+pub fn share_of<'a>(server: &'a Server, caller: &'a Caller) -> Share<'a> {
+    server.capacity().share(caller.id())
+}
+
+impl Context {
+    /// The server that runs the call.
+    pub fn server(&self) -> Result<&Server> {
+        let dispatcher = self.dispatcher.as_deref();
+        dispatcher.and_then(|it| (it as &dyn Any).downcast_ref()).ok_or_else(no_server)
     }
+}
 
-    fn change_registry(
-        &self,
-        change: impl FnOnce(&mut Registry) -> Result<(), SetupError>,
-    ) -> Result<(), SetupError> {
-        let mut outcome = Ok(());
-        self.0.registry.send_if_modified(|current| {
-            let mut next = Registry::clone(current);
-            next.cache = Arc::default();
-            outcome = change(&mut next).map(|()| *current = Arc::new(next));
-            outcome.is_ok()
-        });
-        outcome
-    }
-
-    fn fold_secrets<T>(&self, value: T, hide: impl Fn(T, &Secrets) -> T) -> T {
-        let registry = self.registry();
-        let of_backends = registry.remotes().iter().map(|remote| remote.backend.secrets());
-        of_backends.chain([&self.0.secrets]).fold(value, hide)
+impl Directory {
+    /// A server's directory.
+    pub fn of(server: &Server) -> &Self {
+        server.directory()
     }
 }
 

@@ -21,9 +21,13 @@ impl Client {
 
     /// Also gives the result of `initialize`.
     pub(crate) async fn initialize(server: Server) -> (Self, Value) {
+        Self::initialize_as(server, "2025-11-25").await
+    }
+
+    pub(crate) async fn initialize_as(server: Server, version: &str) -> (Self, Value) {
         let mut client = Self::connect(server);
         let hello = json!({
-            "protocolVersion": "2025-11-25",
+            "protocolVersion": version,
             "capabilities": {},
             "clientInfo": {"name": "test", "version": "1"},
         });
@@ -44,7 +48,15 @@ impl Client {
 
     pub(crate) async fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        self.input.write_all(format!("{message}\n").as_bytes()).await.expect("the server reads");
+        self.send_line(message.to_string().as_bytes()).await;
+    }
+
+    pub(crate) async fn send_line(&mut self, line: &[u8]) {
+        self.write(&[line, b"\n"].concat()).await;
+    }
+
+    pub(crate) async fn write(&mut self, bytes: &[u8]) {
+        self.input.write_all(bytes).await.expect("the server reads");
     }
 
     pub(crate) async fn receive(&mut self) -> Value {

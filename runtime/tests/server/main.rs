@@ -1,6 +1,11 @@
 //! The runtime as a program that uses it sees it.
 
+mod asking;
 mod client;
+mod extending;
+mod isolation;
+mod library;
+mod messages;
 mod protocol;
 mod registration;
 mod tools;

@@ -2,17 +2,17 @@
 
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use serde_json::{Value, json};
+use tempfile::tempdir;
 
 use crate::support::*;
 
-const AGENTS: [(&str, &str); 2] =
+pub(super) const AGENTS: [(&str, &str); 2] =
     [("LUNORA_MCP_ALLOW_AGENTS", " Yes "), ("LUNORA_MCP_AGENTS", "cook:Plans: meals;broken")];
 
 /// `answer` is given each call's body.
-fn deployment(answer: impl Fn(&Value) -> Reply + Send + Sync + 'static) -> Backend {
+pub(super) fn deployment(answer: impl Fn(&Value) -> Reply + Send + Sync + 'static) -> Backend {
     let document: Value = fs::read_to_string(fixture("lunora.json")).unwrap().parse().unwrap();
     Backend::start(move |request| match request.target.as_str() {
         "/_lunora/rpc" => answer(&request.body.parse().unwrap()),
@@ -29,7 +29,7 @@ fn echoing() -> Backend {
     deployment(|call| Reply::json(json!({"result": call})))
 }
 
-fn serve(backend: &Backend, variables: &[(&str, &str)]) -> Client {
+pub(super) fn serve(backend: &Backend, variables: &[(&str, &str)]) -> Client {
     let mut serve = mcpgen(&["serve"]);
     serve.env("LUNORA_URL", &backend.url).env("LUNORA_ADMIN_TOKEN", "admin-token");
     let client = Client::start(serve.envs(variables.iter().copied()));
@@ -37,7 +37,7 @@ fn serve(backend: &Backend, variables: &[(&str, &str)]) -> Client {
     client
 }
 
-fn calls(backend: &Backend) -> Vec<Request> {
+pub(super) fn calls(backend: &Backend) -> Vec<Request> {
     backend.take().into_iter().filter(|request| request.target == "/_lunora/rpc").collect()
 }
 
@@ -61,6 +61,36 @@ fn the_variables_decide_what_is_offered() {
     assert_has(&with_agents, &["agent_cook", "lunora_agent_status"]);
     assert!(!with_agents.contains("jars_add"), "{with_agents}");
     assert_has(&serve(&backend, &AGENTS).finish(), &["broken", "not name:description"]);
+}
+
+#[test]
+fn a_variable_of_a_later_version_is_named_as_ignored() {
+    let backend = echoing();
+    let later = [("LUNORA_MCP_ALLOW_DATA_READS", "hunter2"), ("LUNORA_MCP_UNSET", ""), AGENTS[1]];
+    let log = serve(&backend, &later).finish();
+    assert_has(&log, &["ignored: LUNORA_MCP_ALLOW_DATA_READS;", "1.0.0-alpha.23"]);
+    assert!(!log.contains("hunter2"), "{log}");
+}
+
+#[test]
+fn install_names_the_variables_for_a_lunora_server_alone() {
+    let (backend, folder) = (echoing(), tempdir().unwrap());
+    let variables = [("LUNORA_URL", &*backend.url), ("LUNORA_MCP_ALLOW_WRITES", "1")];
+    let install = |words: &[&str]| {
+        let mut install = mcpgen(&["install", "--print", "--name", "app"]);
+        install.args(words).current_dir(&folder).envs(variables).exits(0)
+    };
+    let entry =
+        |words: &[&str]| install(words).out.parse::<Value>().unwrap()["mcpServers"]["app"].take();
+    let passed =
+        |names: &[&str]| Value::from_iter(names.iter().map(|it| (*it, format!("${{{it}:-}}"))));
+
+    let own = entry(&["claude-code"]);
+    let names = ["LUNORA_ADMIN_TOKEN", "LUNORA_MCP_ALLOW_WRITES", "LUNORA_URL", "MCPGEN_TOKEN"];
+    assert_eq!((&own["args"], &own["env"]), (&json!(["serve"]), &passed(&names)));
+    let other = entry(&["claude-code", "--spec", &fixture("convex.json")]);
+    assert_eq!(other["env"], passed(&["MCPGEN_TOKEN"]));
+    assert_has(&install(&["claude-desktop"]).err, &["write LUNORA_URL, LUNORA_ADMIN_TOKEN"]);
 }
 
 #[test]
@@ -183,30 +213,6 @@ fn a_mutation_is_retried_under_one_id_and_an_action_never() {
 
     let error = error_of(&client.call("orders_email_send", json!({"to": "a@example.com"})));
     assert_eq!((&error["code"], calls(&backend).len()), (&json!("unavailable"), 1));
-}
-
-#[test]
-fn an_agent_that_fails_says_so_and_cancelling_stops_the_polling() {
-    let backend = deployment(|call| {
-        let thread = match call["args"]["key"].as_str() {
-            Some("doomed") => json!({"status": "error", "error": "out of salt"}),
-            _ => json!({"id": "r1", "status": "running"}),
-        };
-        Reply::json(json!({"result": thread}))
-    });
-    let mut client = serve(&backend, &AGENTS);
-    let failed = client.call("agent_cook", json!({"prompt": "Soup", "threadKey": "doomed"}));
-    let expected = json!({"status": "error", "error": "out of salt", "threadKey": "doomed"});
-    assert_eq!(failed["structuredContent"], expected);
-
-    let call = json!({"name": "agent_cook", "arguments": {"prompt": "Stew"}, "_meta": {"progressToken": 1}});
-    client.send(json!({"id": 2, "method": "tools/call", "params": call}));
-    assert_eq!(client.receive()["method"], "notifications/progress");
-    client.send(json!({"method": "notifications/cancelled", "params": {"requestId": 2}}));
-    client.request("ping", json!({}));
-    backend.take();
-    std::thread::sleep(Duration::from_millis(1500));
-    assert_eq!(calls(&backend), []);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Backends that list functions. The interoperability suite has the real engines.
 
+mod agents;
+mod editions;
 mod lunora;
 
 use std::fs;
@@ -16,7 +18,8 @@ fn the_lock_and_the_code_of_each_source_are_pinned() {
         let arguments = ["pull", "--spec", &spec, "--out", "app", "--runtime-path", CHECKOUT];
         let summary = mcpgen(&arguments).current_dir(&folder).exits(0).out;
         let mut written = files(&folder.path().join("app"));
-        written.retain(|name, _| name == "mcpgen.lock.json" || name.starts_with("src/generated"));
+        let is_code = |name: &str| name.starts_with("src/generated") && name.ends_with(".rs");
+        written.retain(|name, _| name == "mcpgen.lock.json" || is_code(name));
         let written = written.iter().map(|(name, text)| format!("==> {name}\n{text}"));
         insta::assert_snapshot!(
             source,

@@ -1,11 +1,15 @@
 //! Other servers and backends behind one endpoint. Where a real server will do, it is `mcpgen`.
 
+mod exactness;
+mod floods;
 mod gateway;
+mod library;
 mod processes;
 mod protocol;
 mod puppet;
-mod remote;
+pub(crate) mod remote;
 mod source;
+mod writes;
 
 use std::fs;
 use std::path::Path;
@@ -76,7 +80,7 @@ fn desk(name: &str, backend: &Backend, before: &str) -> String {
 }
 
 #[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
         assert!(began.elapsed() < Duration::from_secs(90), "it never came to hold");

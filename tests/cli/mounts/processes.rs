@@ -76,7 +76,7 @@ fn a_child_gets_its_own_settings_and_none_of_our_secrets() {
     ));
     std::fs::create_dir(gateway.path().join("inner")).expect("a folder");
     let variables = [
-        ("VAULT", "from-vault"),
+        ("VAULT", "7c1e9a4f2b6d"),
         ("MCPGEN_TOKEN", "our-token"),
         ("AWS_KEY", "our-key"),
         ("STAGE", "production"),
@@ -85,7 +85,7 @@ fn a_child_gets_its_own_settings_and_none_of_our_secrets() {
     let log = gateway.mcpgen(&["status", "--log", "info"]).envs(variables).exits(0).err;
 
     let environment = gateway.read("env");
-    assert_has(&environment, &["OWN=from-vault", "API_KEY=written-key", "PATH="]);
+    assert_has(&environment, &["OWN=7c1e9a4f2b6d", "API_KEY=written-key", "PATH="]);
     assert!(!environment.contains("our-") && !environment.contains("VAULT"), "{environment}");
     assert_has(&log, &["[redacted] [redacted] production [redacted]"]);
 }

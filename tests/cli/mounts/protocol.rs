@@ -164,3 +164,16 @@ fn a_call_in_flight_fails_when_the_child_dies_and_its_tools_stay_listed() {
     let error = error_of(&client.call("p_slow", json!({})));
     assert_has(error["message"].as_str().unwrap(), &["nothing was sent", "Ask the operator"]);
 }
+
+#[test]
+fn the_progress_of_a_masked_tool_has_no_words() {
+    let (mut puppet, mut client) =
+        Puppet::with_tools("[tools.p_t]\nmask = ['email']", json!([tool("t")]));
+    let params = json!({"name": "p_t", "_meta": {"progressToken": 7}});
+    client.send(json!({"id": 2, "method": "tools/call", "params": params}));
+    let token = puppet.hear("tools/call")["params"]["_meta"]["progressToken"].take();
+    let report = json!({"progressToken": token, "progress": 1, "message": "email: a@example.com"});
+    puppet.say(json!({"method": "notifications/progress", "params": report}));
+    let report = next(&mut client, |message| message["method"] == "notifications/progress");
+    assert_eq!(report["params"].get("message"), None);
+}

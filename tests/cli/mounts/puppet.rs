@@ -31,6 +31,10 @@ impl Puppet {
 
     /// The same, up to the end of the handshake.
     pub(super) fn start(settings: &str) -> (Self, Client) {
+        Self::announcing(settings, json!({"tools": {"listChanged": true}}))
+    }
+
+    pub(super) fn announcing(settings: &str, capabilities: Value) -> (Self, Client) {
         let gateway = Gateway::new(&format!("{MOUNT}{settings}"));
         let pipe = |name| gateway.path().join(name);
         Command::new("mkfifo").args([pipe("heard"), pipe("said")]).exits(0);
@@ -47,7 +51,7 @@ impl Puppet {
             "initialize",
             json!({
                 "protocolVersion": "2025-06-18",
-                "capabilities": {"tools": {"listChanged": true}},
+                "capabilities": capabilities,
                 "serverInfo": {"name": "puppet", "version": "7"},
             }),
         );
@@ -76,6 +80,16 @@ impl Puppet {
         request["params"].take()
     }
 
+    /// Answers one request for each of these methods, in whichever order they come.
+    pub(super) fn answer_all(&mut self, results: &Value) {
+        for _ in results.as_object().unwrap() {
+            let request: Value = self.heard.next().unwrap().unwrap().parse().unwrap();
+            let result = &results[request["method"].as_str().unwrap()];
+            assert!(result.is_object(), "{request}");
+            self.say(json!({"id": request["id"], "result": result}));
+        }
+    }
+
     pub(super) fn hear(&mut self, method: &str) -> Value {
         let message: Value = self.heard.next().unwrap().unwrap().parse().unwrap();
         assert_eq!(message["method"], method, "{message}");
@@ -87,7 +101,7 @@ impl Puppet {
         self.say_line(&message.to_string());
     }
 
-    fn say_line(&mut self, line: &str) {
+    pub(super) fn say_line(&mut self, line: &str) {
         writeln!(self.said, "{line}").unwrap();
     }
 }

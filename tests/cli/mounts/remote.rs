@@ -11,7 +11,7 @@ use super::{Gateway, eventually};
 use crate::support::*;
 
 /// Of the legacy era. Its tool quotes the credential.
-pub(super) fn server(is_up: Arc<AtomicBool>) -> Backend {
+pub(crate) fn server(is_up: Arc<AtomicBool>) -> Backend {
     Backend::start(move |request| {
         let message = request.body.parse::<Value>().unwrap_or_default();
         let credential = request.headers.get("authorization");
@@ -44,7 +44,9 @@ fn a_url_gets_its_headers_and_comes_back_after_an_outage() {
 
     let gateway = Gateway::new(&format!("{mount}headers.Authorization = 'Bearer web-token'"));
     let mut client = gateway.serve(&[]);
-    assert_eq!(client.call("web_whoami", json!({}))["content"][0]["text"], "[redacted]");
+    let result = client.call("web_whoami", json!({}));
+    assert_eq!(result["content"][1]["text"], "[redacted]");
+    assert_has(&result["content"][0].to_string(), &["_mcpgen", "redacted"]);
     assert_eq!(server.take().pop().expect("a call").headers["authorization"], "Bearer web-token");
 
     is_up.store(false, SeqCst);

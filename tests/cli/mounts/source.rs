@@ -60,7 +60,7 @@ fn a_url_is_pulled_and_served_with_the_token_and_no_secret_is_written() {
     let written = json!(files(&folder.path().join("web"))).to_string();
     assert!(!written.contains("query-key") && !written.contains("web-token"));
 
-    assert_eq!(mcpgen(&["call", "whoami"]).exits(0).out.trim(), "Bearer [redacted]");
+    assert_eq!(mcpgen(&["call", "whoami"]).exits(0).out.lines().next(), Some("Bearer [redacted]"));
     assert_eq!(server.take().pop().expect("a call").headers["authorization"], "Bearer web-token");
 }
 

@@ -6,6 +6,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use super::misfit;
+
 pub(crate) struct Client {
     pub process: Child,
     /// The result of `initialize`.
@@ -18,7 +20,7 @@ impl Client {
     pub(crate) fn start(command: &mut Command) -> Self {
         let log = tempfile::tempfile().unwrap();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone().unwrap());
-        let mut process = command.spawn().unwrap();
+        let mut process = misfit::keep_visible(command).spawn().unwrap();
         let output = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut client = Self { process, hello: Value::Null, output, log };
         let hello = json!({
@@ -62,6 +64,12 @@ impl Client {
         let _ = writeln!(self.process.stdin.as_ref().unwrap(), "{message}");
     }
 
+    /// Sends a line as it is, and gives the next answer.
+    pub(crate) fn exchange(&mut self, line: &str) -> String {
+        writeln!(self.process.stdin.as_ref().unwrap(), "{line}").unwrap();
+        self.output.by_ref().map(Result::unwrap).find(|line| line.contains(r#""id":"#)).unwrap()
+    }
+
     pub(crate) fn receive(&mut self) -> Value {
         let line = self.output.next().unwrap_or_else(|| panic!("the server ended: {}", self.log()));
         serde_json::from_str(&line.unwrap()).unwrap()
@@ -84,6 +92,9 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         let _ = self.process.kill().and_then(|()| self.process.wait());
+        if !std::thread::panicking() {
+            misfit::assert_absent(&self.log());
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod backend;
 mod client;
+mod misfit;
 pub(crate) mod samples;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,8 @@ pub(crate) fn program(path: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
             command.env_remove(name);
         }
     }
+    // No test may read or write the developer's logins, key or database.
+    command.env("XDG_STATE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("state"));
     command.args(arguments);
     command
 }
@@ -47,6 +50,17 @@ impl Deployment {
         let folder = tempfile::tempdir().unwrap();
         let (spec, url) = (fixture(description), &backend.url);
         let config = format!("source.spec = '{spec}'\nbackend.base_url = '{url}'\n{settings}");
+        fs::write(folder.path().join("mcpgen.toml"), config).unwrap();
+        Self(folder)
+    }
+
+    /// As [`new`](Self::new), with a description that has these `paths`.
+    pub(crate) fn of_paths(paths: serde_json::Value, backend: &Backend, settings: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let description = serde_json::json!({"openapi": "3.1.0", "paths": paths});
+        fs::write(folder.path().join("api.json"), description.to_string()).unwrap();
+        let url = &backend.url;
+        let config = format!("source.spec = 'api.json'\nbackend.base_url = '{url}'\n{settings}");
         fs::write(folder.path().join("mcpgen.toml"), config).unwrap();
         Self(folder)
     }
@@ -73,6 +87,11 @@ pub(crate) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     command
 }
 
+/// The binary of a generated crate that has been built.
+pub(crate) fn compiled(name: &str, arguments: &[&str]) -> Command {
+    program(builds().join("debug").join(name), arguments)
+}
+
 /// An emptied folder that is the same on every run, so that Cargo's work is reused.
 pub(crate) fn crate_folder(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -95,6 +114,10 @@ pub(crate) fn files(folder: &Path) -> BTreeMap<String, String> {
     found
 }
 
+pub(crate) fn rust_files(folder: &Path) -> BTreeMap<String, String> {
+    files(folder).into_iter().filter(|(name, _)| name.ends_with(".rs")).collect()
+}
+
 pub(crate) struct Printed {
     pub out: String,
     pub err: String,
@@ -108,9 +131,10 @@ pub(crate) trait Run {
 impl Run for Command {
     #[track_caller]
     fn exits(&mut self, status: i32) -> Printed {
-        let output = self.output().unwrap();
+        let output = misfit::keep_visible(self).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let (out, err) = (text(&output.stdout), text(&output.stderr));
+        misfit::assert_absent(&err);
         assert_eq!(output.status.code(), Some(status), "{self:?}\n{out}\n{err}");
         Printed { out, err }
     }

@@ -1,12 +1,14 @@
 //! The tools that the official conformance suite asks a server to have.
 
+mod library;
+
 use std::borrow::Cow;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use mcpgen_host::Host;
 use mcpgen_runtime::schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use mcpgen_runtime::{Content, Context, Error, ErrorCode, Result, Server, mcp_tool};
+use mcpgen_runtime::{Content, Context, Error, ErrorCode, Result, Server, mcp_prompt, mcp_tool};
 use serde::Deserialize;
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
@@ -23,15 +25,28 @@ fn main() -> ExitCode {
         .tool(test_logging_tool::tool())
         .tool(test_streaming_elicitation::tool())
         .tool(test_input_required_result_elicitation::tool())
+        .tool(test_input_required_result_request_state::tool())
+        .tool(test_input_required_result_tampered_state::tool())
+        .tool(test_input_required_result_multi_round::tool())
+        .prompt(test_input_required_result_prompt::prompt())
+        .tool(test_trigger_tool_change::tool())
         .tool(test_header::tool())
         .tool(json_schema_2020_12_tool::tool());
-    Host::new(server).run()
+    Host::new(library::add_to(server)).run()
 }
 
 /// Gives text.
 #[mcp_tool(read)]
 fn test_simple_text() -> &'static str {
     "This is a simple text response for testing."
+}
+
+/// Reloads the server, which tells the clients that listen to list the tools again.
+#[mcp_tool(read)]
+fn test_trigger_tool_change() -> Result<bool> {
+    let hang_up = format!("kill -HUP {}", std::process::id());
+    let status = std::process::Command::new("sh").args(["-c", &hang_up]).status();
+    Ok(status.map_err(Error::internal)?.success())
 }
 
 /// Gives an image.
@@ -77,13 +92,68 @@ async fn test_tool_with_progress(cx: &Context) {
 #[mcp_tool(read)]
 fn test_logging_tool() {}
 
-/// Needs approval, which is the one thing that a user is ever asked for.
+/// Needs approval.
 #[mcp_tool(read)]
 fn test_streaming_elicitation() {}
 
-/// Needs approval too.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(crate = "mcpgen_runtime::schemars")]
+struct UserName {
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(crate = "mcpgen_runtime::schemars")]
+struct Confirm {
+    ok: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(crate = "mcpgen_runtime::schemars")]
+struct Favourite {
+    color: String,
+}
+
+/// Asks for a name.
 #[mcp_tool(read)]
-fn test_input_required_result_elicitation() {}
+async fn test_input_required_result_elicitation(cx: &Context) -> Result<String> {
+    let UserName { name } = cx.ask("What is your name?").await?;
+    Ok(format!("Hello, {name}!"))
+}
+
+/// Asks for a confirmation.
+#[mcp_tool(read)]
+async fn test_input_required_result_request_state(cx: &Context) -> Result<String> {
+    let Confirm { ok } = cx.ask("Please confirm").await?;
+    Ok(format!("state-ok: {ok}"))
+}
+
+/// Asks for a confirmation too.
+#[mcp_tool(read)]
+async fn test_input_required_result_tampered_state(cx: &Context) -> Result<String> {
+    test_input_required_result_request_state(cx).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(crate = "mcpgen_runtime::schemars")]
+struct UserContext {
+    context: String,
+}
+
+/// A prompt that asks.
+#[mcp_prompt]
+async fn test_input_required_result_prompt(cx: &Context) -> Result<String> {
+    let UserContext { context } = cx.ask("What context should the prompt use?").await?;
+    Ok(format!("Work in this context: {context}"))
+}
+
+/// Asks twice.
+#[mcp_tool(read)]
+async fn test_input_required_result_multi_round(cx: &Context) -> Result<String> {
+    let UserName { name } = cx.ask("What is your name?").await?;
+    let Favourite { color } = cx.ask(format!("Which colour does {name} like?")).await?;
+    Ok(format!("{name} likes {color}."))
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "mcpgen_runtime::schemars")]

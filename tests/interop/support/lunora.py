@@ -17,7 +17,9 @@ class Pantry:
 
     def __init__(self) -> None:
         self.shards: dict[str | None, list[Any]] = {}
-        self.threads: dict[str, str] = {}
+        self.runs = 0
+        # The id and the prompt of each thread's latest run.
+        self.threads: dict[str, tuple[str, str]] = {}
         # Agents keep running while this is clear.
         self.agents_may_finish = threading.Event()
         # The next mutation is carried out, and then reported as a passing fault.
@@ -64,13 +66,15 @@ class Pantry:
             case "jars:list":
                 result = jars
             case "agents:agentRun":
-                self.threads[args["threadKey"]] = args["input"]
-                result = {"id": f"run{len(self.threads)}"}
+                self.runs += 1
+                self.threads[args["threadKey"]] = (f"run{self.runs}", args["input"])
+                result = {"id": f"run{self.runs}"}
             case "agents:agentThread":
-                result = {"status": "idle" if self.agents_may_finish.is_set() else "running"}
+                status = "idle" if self.agents_may_finish.is_set() else "running"
+                result = {"status": status, "instanceId": self.threads[args["key"]][0]}
             case "agents:agentMessages":
                 result = [
-                    {"role": "assistant", "content": f"Done: {self.threads[args['key']]}"},
+                    {"role": "assistant", "content": f"Done: {self.threads[args['key']][1]}"},
                     {"role": "assistant", "content": "Tidying up", "toolCalls": [{"name": "tidy"}]},
                 ]
             case _:

@@ -1,13 +1,11 @@
 // A person at the approvals page, in Chromium. It prints what they saw, as JSON.
 // Usage: person.mjs CHROMIUM URL TOKEN WIDTH HEIGHT SCREENSHOT_PREFIX
 
-import { chromium } from "playwright-core";
+import { launch } from "./chromium.mjs";
 
 const [executablePath, url, token, width, height, prefix] = process.argv.slice(2);
 
-// The browser is to speak to the page alone.
-const args = ["--disable-quic", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-const browser = await chromium.launch({ executablePath, args });
+const browser = await launch(executablePath);
 const page = await browser.newPage({ viewport: { width: Number(width), height: Number(height) } });
 /** @type {string[]} */
 const faults = [];

@@ -28,9 +28,9 @@ def pull(crate: Path, *source: str | Path, env: Mapping[str, str] | None = None)
     return crate
 
 
-def build(crate: Path) -> Path:
+def build(crate: Path, *flags: str) -> Path:
     """Compiles a generated crate, which must give no warning, and gives its binary."""
-    return _build(crate, env={"CARGO_TARGET_DIR": str(SHARED_TARGET)})[0]
+    return _build(crate, *flags, env={"CARGO_TARGET_DIR": str(SHARED_TARGET)})[0]
 
 
 def tools_by_route(crate: Path) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import ssl
 import subprocess
 import tempfile
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from . import misfit
 from .clients import Tools
 from .commands import environment
 
@@ -28,10 +30,21 @@ class Response:
         return json.loads(self.text)
 
 
-def fetch(url: str, body: Any = None, headers: Mapping[str, str] | None = None, method: str = "") -> Response:
-    """Gets, or posts JSON."""
+def fetch(
+    url: str,
+    body: Any = None,
+    headers: Mapping[str, str] | None = None,
+    method: str = "",
+    authority: Path | None = None,
+) -> Response:
+    """Gets, or posts JSON. With an authority's certificate, it does so over TLS."""
     parts = urlsplit(url)
-    with closing(http.client.HTTPConnection(parts.netloc, timeout=60)) as connection:
+    connection = (
+        http.client.HTTPSConnection(parts.netloc, timeout=60, context=ssl.create_default_context(cafile=authority))
+        if authority
+        else http.client.HTTPConnection(parts.netloc, timeout=60)
+    )
+    with closing(connection):
         connection.request(
             method or ("GET" if body is None else "POST"),
             url.partition(parts.netloc)[2],
@@ -86,14 +99,29 @@ class Replica:
 
 
 @contextmanager
-def listening(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Iterator[Replica]:
-    """Runs a server on a free port of loopback."""
+def listening(command: Sequence[str | Path], env: Mapping[str, str] | None = None, port: int = 0) -> Iterator[Replica]:
+    """Runs a server on a port of loopback, by default a free one."""
     with tempfile.NamedTemporaryFile() as log:
-        process = subprocess.Popen(
-            [*command, "--http", "0"], env=environment(env), stdin=subprocess.DEVNULL, stderr=log
-        )
+        env = environment(misfit.keep_visible(command, env))
+        process = subprocess.Popen([*command, "--http", str(port)], env=env, stdin=subprocess.DEVNULL, stderr=log)
         try:
             yield Replica(process, Path(log.name))
         finally:
             process.terminate()
             process.wait()
+        misfit.assert_absent(Path(log.name).read_text())
+
+
+def call_in_rounds(
+    url: str, tool: str, asked: Any = None, answer: Any = None, meta: Any = None, headers: Any = None
+) -> Any:
+    """One request of a modern client that has a user. `asked` is the result whose question it answers."""
+    version = "2026-07-28"
+    own = {"protocolVersion": version, "clientCapabilities": {"elicitation": {}}}
+    params = {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in own.items()} | (meta or {})}
+    if asked:
+        params["inputResponses"] = {key: {"action": "accept", "content": answer} for key in asked["inputRequests"]}
+        params["requestState"] = asked["requestState"]
+    headers = {"MCP-Protocol-Version": version, "Mcp-Method": "tools/call", "Mcp-Name": tool} | (headers or {})
+    reply = fetch(url, message("tools/call", name=tool, **params), headers=headers).json()
+    return reply.get("result") or reply["error"]

@@ -49,6 +49,7 @@ LEVEL = Warn
 class Server:
     url: str
     token: str = ""
+    database: Path | None = None
 
 
 @contextmanager
@@ -75,13 +76,13 @@ def prefect() -> Iterator[Server]:
 
 
 @contextmanager
-def gitea() -> Iterator[Server]:
-    """Has the administrator USER, whose token has every scope."""
+def gitea(settings: str = "") -> Iterator[Server]:
+    """Has the administrator USER, whose token has every scope. `settings` are more sections of its app.ini."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder)
-        (data / "app.ini").write_text(GITEA_SETTINGS.format(data=data, port=port))
+        (data / "app.ini").write_text(GITEA_SETTINGS.format(data=data, port=port) + settings)
         # A copy, since the user `nobody` may be unable to enter the checkout.
         program = shutil.copy(installed("gitea") / "bin/gitea", data)
         command = [str(program), "--config", f"{data}/app.ini"]
@@ -98,7 +99,7 @@ def gitea() -> Iterator[Server]:
         ):
             printed = run(*command, *step.split(), env=env, cwd=data)
         with serving([*command, "web"], f"{url}/api/healthz", env, cwd=data):
-            yield Server(url, token=printed.split()[-1])
+            yield Server(url, token=printed.split()[-1], database=data / "gitea.db")
 
 
 @contextmanager

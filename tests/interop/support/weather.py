@@ -14,5 +14,16 @@ def forecast(city: str) -> dict[str, str]:
     return {"city": city, "sky": "clear"}
 
 
+@server.resource("weather://{city}/sky")
+def sky(city: str) -> str:
+    return f"Clear over {city}."
+
+
+@server.prompt()
+def packing(city: str) -> str:
+    """Asks what to pack."""
+    return f"What do I pack for {city}?"
+
+
 if __name__ == "__main__":
     server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))

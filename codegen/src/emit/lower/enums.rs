@@ -6,45 +6,43 @@ use mcpgen_catalog::Schema;
 use serde_json::Value;
 
 use super::objects::{properties, required};
-use super::{Lowerer, Site, description, kinds};
+use super::{Lowerer, SchemaPlace, description};
 use crate::emit::ident;
-use crate::emit::plan::{Content, Shape, Type, Variant};
+use crate::emit::plan::{Payload, Type, TypeShape, Variant};
 
 /// A longer title is a sentence rather than a name.
 const MAX_TITLE_CHARS: usize = 48;
 
 /// One thing that a value may be.
 enum Member<'a> {
-    Constant {
-        value: &'a Value,
-        schema: &'a Value,
-    },
+    /// A listed value, and the schema that lists it.
+    Constant { value: &'a Value, schema: &'a Value },
     /// A schema, taken as only one of its types if `kind` says so.
-    Schema {
-        schema: &'a Value,
-        kind: Option<&'a str>,
-        step: String,
-    },
+    Schema { schema: &'a Value, kind: Option<&'a str>, step: String },
 }
 
 impl Lowerer<'_> {
-    pub(super) fn choice(&mut self, schema: &Value, site: &Site) -> Type {
+    pub(super) fn choice(&mut self, schema: &Value, place: &SchemaPlace) -> Type {
         if let Some(object) = one_object(schema) {
-            return self.lower(&object, site);
+            let ty = self.lower(&object, &place.at("anyOf/0"));
+            if let Type::Named(named) = ty.split_null().0 {
+                self.items[named.item].schema = self.shown_schema(schema, place);
+            }
+            return ty;
         }
         let mut members = Vec::new();
         flatten(schema, "", &mut members);
         let nullable = members.extract_if(.., |member| member.is_null()).count() > 0;
         match &*members {
-            [] => self.enumeration(vec![constant(&Value::Null, &Value::Null)], schema, site),
+            [] => self.enumeration(vec![constant(&Value::Null, &Value::Null)], schema, place),
             [Member::Schema { schema, kind, step }] => {
-                self.member(schema, *kind, &site.at(step)).or_null(nullable)
+                self.member(schema, *kind, &place.at(step)).or_null(nullable)
             }
-            _ => self.union(&members, schema, site).or_null(nullable),
+            _ => self.union(&members, schema, place).or_null(nullable),
         }
     }
 
-    fn union(&mut self, members: &[Member<'_>], whole: &Value, site: &Site) -> Type {
+    fn union(&mut self, members: &[Member<'_>], whole: &Value, place: &SchemaPlace) -> Type {
         let mut nullable = false;
         let mut variants = Vec::new();
         let several_objects = members.iter().filter(|member| member.is_object()).count() > 1;
@@ -56,45 +54,45 @@ impl Lowerer<'_> {
                 ),
                 Member::Schema { schema, kind, step } => {
                     let name = variant_name(schema, *kind, several_objects);
-                    let ty = self.member(schema, *kind, &site.part(&name).at(step));
+                    let ty = self.member(schema, *kind, &place.part(&name).at(step));
                     let (ty, allows_null) = ty.split_null();
                     nullable |= allows_null;
                     let description =
                         if kind.is_some() { String::new() } else { description(schema) };
-                    Variant { name, description, content: Content::Value(ty.clone()) }
+                    Variant { name, description, payload: Payload::Value(ty.clone()) }
                 }
             });
         }
         let mut seen = HashSet::new();
-        variants.retain(|variant| seen.insert(variant.content.clone()));
+        variants.retain(|variant| seen.insert(variant.payload.clone()));
 
-        let is_boolean = |variant: &Variant| match &variant.content {
-            Content::Json(json) => json == "true" || json == "false",
-            content => *content == Content::Value(Type::Bool),
+        let is_boolean = |variant: &Variant| match &variant.payload {
+            Payload::Json(json) => json == "true" || json == "false",
+            payload => *payload == Payload::Value(Type::Bool),
         };
         let ty = match &*variants {
-            [Variant { content: Content::Value(only), .. }] => only.clone(),
-            _ if seen.contains(&Content::Value(Type::Untyped)) => Type::Untyped,
+            [Variant { payload: Payload::Value(only), .. }] => only.clone(),
+            _ if seen.contains(&Payload::Value(Type::Untyped)) => Type::Untyped,
             [_, _, ..] if variants.iter().all(is_boolean) => Type::Bool,
-            _ => self.enumeration(variants, whole, site),
+            _ => self.enumeration(variants, whole, place),
         };
         ty.or_null(nullable)
     }
 
-    fn member(&mut self, schema: &Value, kind: Option<&str>, site: &Site) -> Type {
+    fn member(&mut self, schema: &Value, kind: Option<&str>, place: &SchemaPlace) -> Type {
         match kind {
-            Some(kind) => self.of_kind(kind, schema, site),
-            None => self.lower(schema, site),
+            Some(kind) => self.of_kind(kind, schema, place),
+            None => self.lower(schema, place),
         }
     }
 
-    fn enumeration(&mut self, variants: Vec<Variant>, schema: &Value, site: &Site) -> Type {
-        let is_text = |variant: &Variant| matches!(variant.content, Content::Text(_));
+    fn enumeration(&mut self, variants: Vec<Variant>, schema: &Value, place: &SchemaPlace) -> Type {
+        let is_text = |variant: &Variant| matches!(variant.payload, Payload::Text(_));
         // A lone constant stays strict in a result, since it is what tells variants apart.
         let fallback = (!self.sending && variants.len() > 1)
             .then(|| if variants.iter().all(is_text) { Type::String } else { Type::Any })
             .filter(|_| variants.iter().all(|variant| variant.held() != Some(&Type::Any)));
-        self.add(Shape::Enum { variants, fallback }, schema, site)
+        self.add(TypeShape::Enum { variants, fallback }, schema, place)
     }
 }
 
@@ -115,7 +113,7 @@ impl Member<'_> {
 
 /// Collects what a value may be, through alternatives of alternatives.
 fn flatten<'a>(schema: &'a Value, step: &str, members: &mut Vec<Member<'a>>) {
-    let kinds = kinds(schema);
+    let kinds = Vec::from_iter(Schema::types(schema));
     let member = |kind| Member::Schema { schema, kind, step: step.trim_matches('/').to_owned() };
     if let Some(values) = schema["enum"].as_array() {
         members.extend(values.iter().map(|value| Member::Constant { value, schema }));
@@ -134,8 +132,10 @@ fn flatten<'a>(schema: &'a Value, step: &str, members: &mut Vec<Member<'a>>) {
 fn one_object(schema: &Value) -> Option<Value> {
     let (first, others) = schema["anyOf"].as_array()?.split_first()?;
     let shaping = ["type", "properties", "additionalProperties", "patternProperties"];
+    let same =
+        |a: &Value, b: &Value| a == b || Schema::unmarked_text(a) == Schema::unmarked_text(b);
     let is_like_first = |other: &Value| {
-        shaping.iter().all(|keyword| other[keyword] == first[keyword])
+        shaping.iter().all(|keyword| same(&other[keyword], &first[keyword]))
             && ["anyOf", "enum"].iter().all(|keyword| other.get(keyword).is_none())
     };
     if !first["properties"].is_object() || !others.iter().chain([first]).all(is_like_first) {
@@ -154,17 +154,11 @@ fn one_object(schema: &Value) -> Option<Value> {
 /// The variant for a listed value. A schema that lists only this one may name and describe it.
 pub(super) fn constant(value: &Value, schema: &Value) -> Variant {
     let alone = schema["enum"].as_array().is_some_and(|values| values.len() == 1);
-    let (name, content) = match value {
-        Value::String(text) => (ident::pascal(text, "V"), Content::Text(text.clone())),
-        _ => {
-            let json = value.to_string();
-            (
-                ident::pascal(title(schema).filter(|_| alone).unwrap_or(&json), "V"),
-                Content::Json(json),
-            )
-        }
-    };
-    Variant { name, description: if alone { description(schema) } else { String::new() }, content }
+    let json = value.to_string();
+    let name =
+        ident::pascal(value.as_str().or(title(schema).filter(|_| alone)).unwrap_or(&json), "V");
+    let payload = value.as_str().map_or(Payload::Json(json), |text| Payload::Text(text.into()));
+    Variant { name, description: if alone { description(schema) } else { String::new() }, payload }
 }
 
 fn variant_name(schema: &Value, kind: Option<&str>, several_objects: bool) -> String {

@@ -6,14 +6,17 @@ mod enums;
 mod objects;
 
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
 
 use mcpgen_catalog::{Catalog, LOCK_FILE, Operation, Schema};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::ident;
-use super::plan::{Function, Item, Module, Named, Origin, Plan, SHARED, Shape, Type};
-use crate::Warning;
+use super::kept::tuples::{Position, Tuples};
+use super::plan::{
+    CodePlan, Item, ItemSchema, MadeFor, Module, Named, SHARED, Spelling, ToolFunction, Type,
+    TypeShape,
+};
+use super::{Generated, OWN_ARGUMENTS, RICH_TYPES, ident};
+use crate::warning::Warning;
 
 /// Schemas nested deeper than this are not typed, which bounds the stack.
 const MAX_DEPTH: usize = 64;
@@ -21,24 +24,21 @@ const MAX_DEPTH: usize = 64;
 const MAX_PARTS: usize = 10;
 /// The longest tuple that the runtime decodes.
 const MAX_TUPLE: usize = 8;
+/// A schema with one of these keywords does not allow just any value, even if it states no type.
+const STRUCTURAL: [&str; 6] = ["$ref", "allOf", "oneOf", "const", "properties", "items"];
 
-#[derive(Default)]
-pub(super) struct Report {
-    pub(super) warnings: Vec<Warning>,
-    pub(super) typed_fields: usize,
-    pub(super) described_fields: usize,
-}
-
-pub(super) fn lower(catalog: &Catalog) -> (Plan<'_>, Report) {
+/// The plan, and its warnings and counts in a [`Generated`] that has no files yet.
+pub(super) fn lower(catalog: &Catalog) -> (CodePlan<'_>, Generated) {
     let mut lowerer = Lowerer {
         catalog,
         items: Vec::new(),
         classes: HashMap::new(),
         definitions: HashMap::new(),
         postponed: Vec::new(),
+        tuples: Tuples::new(),
         sending: true,
         depth: 0,
-        report: Report::default(),
+        report: Generated::default(),
     };
     let (mut modules, homes) = modules(catalog);
     let operations = || catalog.operations.iter().zip(&homes).enumerate();
@@ -46,19 +46,19 @@ pub(super) fn lower(catalog: &Catalog) -> (Plan<'_>, Report) {
     // Arguments come first: what is still unseen after them is used only by results.
     let mut arguments = Vec::new();
     for (index, (operation, &module)) in operations() {
-        let site = Site::of_operation(operation, module, &format!("{index}/input"));
-        arguments.push(lowerer.arguments(&operation.input, &site));
+        let place = SchemaPlace::of_operation(operation, module, &format!("{index}/input"));
+        arguments.push(lowerer.arguments(&operation.input, &place));
         lowerer.finish_postponed();
     }
     lowerer.sending = false;
     for ((index, (operation, &module)), arguments) in operations().zip(arguments) {
-        let site = Site::of_operation(operation, module, &format!("{index}/result"));
-        let result = operation.result.as_ref().map(|schema| lowerer.result(schema, &site));
+        let place = SchemaPlace::of_operation(operation, module, &format!("{index}/result"));
+        let result = operation.result.as_ref().map(|schema| lowerer.result(schema, &place));
         lowerer.finish_postponed();
         let name = ident::snake(&operation.name, "op");
-        modules[module].functions.push(Function { name, operation, arguments, result });
+        modules[module].functions.push(ToolFunction { name, operation, arguments, result });
     }
-    (Plan { modules, items: lowerer.items }, lowerer.report)
+    (CodePlan { modules, items: lowerer.items, tuples: lowerer.tuples }, lowerer.report)
 }
 
 /// The modules, and the index of each operation's. Tags that differ only in spelling share one.
@@ -79,19 +79,20 @@ struct Lowerer<'a> {
     catalog: &'a Catalog,
     items: Vec<Item>,
     /// The first item of each shape, by whether it is sent and by the module it is confined to.
-    classes: HashMap<(Shape, bool, Option<usize>), usize>,
+    classes: HashMap<(TypeShape, bool, Option<usize>), usize>,
     definitions: HashMap<String, Definition>,
     /// Structs of definitions whose fields are still to be lowered. Putting them off keeps the
     /// stack flat however long a chain of references is.
-    postponed: Vec<(usize, Value, Site)>,
+    postponed: Vec<(usize, Value, SchemaPlace)>,
+    tuples: Tuples,
     /// Whether arguments are being lowered, and not results.
     sending: bool,
     depth: usize,
-    report: Report,
+    report: Generated,
 }
 
 enum Definition {
-    /// Being lowered, with the item that stands for it if it has met itself.
+    /// Being lowered. If it turns out to contain itself, an item is reserved to stand for it.
     Open(Option<Named>),
     Done {
         ty: Type,
@@ -101,32 +102,36 @@ enum Definition {
 
 /// Where a schema stands, and what a type made for it would be called.
 #[derive(Clone)]
-struct Site {
+struct SchemaPlace {
     name: String,
-    origin: Origin,
+    made_for: MadeFor,
     module: usize,
-    owner: Rc<str>,
+    owner: String,
     pointer: String,
+    /// Whether the schema is at `pointer` as it is, and not put together from several there.
+    is_in_lock: bool,
 }
 
-impl Site {
+impl SchemaPlace {
     fn of_operation(operation: &Operation, module: usize, pointer: &str) -> Self {
         Self {
             name: ident::pascal(&operation.name, "Op"),
-            origin: Origin::Arguments,
+            made_for: MadeFor::Arguments,
             module,
-            owner: operation.name.as_str().into(),
+            owner: operation.name.clone(),
             pointer: format!("/operations/{pointer}"),
+            is_in_lock: true,
         }
     }
 
     fn of_definition(name: &str) -> Self {
         Self {
             name: ident::pascal(name, "Type"),
-            origin: Origin::Definition,
+            made_for: MadeFor::Definition,
             module: SHARED,
             owner: name.into(),
             pointer: format!("/definitions/{name}"),
+            is_in_lock: true,
         }
     }
 
@@ -136,99 +141,116 @@ impl Site {
         Self { pointer: format!("{}{separator}{step}", self.pointer), ..self.clone() }
     }
 
+    /// The same place, for a schema that is put together from what is there.
+    fn assembled(&self) -> Self {
+        Self { is_in_lock: false, ..self.clone() }
+    }
+
+    /// The pointer with an operation's name for its index, which changes when another is added.
+    fn by_name(&self) -> String {
+        match self.pointer.strip_prefix("/operations/").and_then(|rest| rest.split_once('/')) {
+            Some((_, within)) => format!("/operations/{}/{within}", self.owner),
+            None => self.pointer.clone(),
+        }
+    }
+
     /// A part of this type.
     fn part(&self, suffix: &str) -> Self {
-        Self { name: ident::joined(&self.name, suffix), origin: Origin::Inline, ..self.clone() }
+        Self { name: ident::joined(&self.name, suffix), made_for: MadeFor::Inline, ..self.clone() }
     }
 }
 
 impl Lowerer<'_> {
-    fn result(&mut self, schema: &Schema, site: &Site) -> Type {
+    fn result(&mut self, schema: &Schema, place: &SchemaPlace) -> Type {
         match schema.parse() {
-            Ok(schema) => self.lower(&schema, &site.part("Response")),
-            Err(_) => self.give_up(site, "it is nested too deeply"),
+            Ok(schema) => self.lower(&schema, &place.part("Response")),
+            Err(_) => self.give_up(place, "it is nested too deeply"),
         }
     }
 
-    fn lower(&mut self, schema: &Value, site: &Site) -> Type {
+    fn lower(&mut self, schema: &Value, place: &SchemaPlace) -> Type {
         if self.depth >= MAX_DEPTH {
-            return self.give_up(site, "it is nested too deeply");
+            return self.give_up(place, "it is nested too deeply");
         }
         self.depth += 1;
-        let ty = self.lower_node(schema, site);
+        let ty = self.lower_node(schema, place);
         self.depth -= 1;
         if ty.parts().len() <= MAX_PARTS {
             return ty;
         }
         let (inner, nullable) = ty.split_null();
-        self.add(Shape::Newtype(inner.clone()), schema, site).or_null(nullable)
+        self.add(TypeShape::Newtype(inner.clone()), schema, place).or_null(nullable)
     }
 
-    fn lower_node(&mut self, schema: &Value, site: &Site) -> Type {
+    fn lower_node(&mut self, schema: &Value, place: &SchemaPlace) -> Type {
         if let Some(name) = Schema::referent(schema) {
-            return self.definition(name, site);
+            return self.definition(name, place);
         }
-        let kinds = kinds(schema);
+        let kinds = Vec::from_iter(Schema::types(schema));
         let nullable = kinds.contains(&"null");
         if schema["enum"].is_array() || schema["anyOf"].is_array() {
-            return self.choice(schema, site);
+            return self.choice(schema, place);
         }
         match *Vec::from_iter(kinds.iter().filter(|kind| **kind != "null")) {
-            [kind] => self.of_kind(kind, schema, site).or_null(nullable),
-            [] if !nullable => self.without_kind(schema, site),
-            _ => self.choice(schema, site),
+            [kind] => self.of_kind(kind, schema, place).or_null(nullable),
+            [] if !nullable && STRUCTURAL.iter().any(|key| schema.get(key).is_some()) => {
+                self.give_up(place, "its parts do not combine into one type")
+            }
+            [] if !nullable => Type::Any,
+            _ => self.choice(schema, place),
         }
     }
 
-    fn of_kind(&mut self, kind: &str, schema: &Value, site: &Site) -> Type {
+    fn of_kind(&mut self, kind: &str, schema: &Value, place: &SchemaPlace) -> Type {
         match kind {
             "boolean" => Type::Bool,
             "integer" => integer(schema),
             "number" => Type::Number,
             "string" => Type::String,
-            "array" => self.array(schema, site),
-            "object" => self.object(schema, site),
-            _ => self.give_up(site, "its type is unknown"),
+            "array" => self.array(schema, place),
+            "object" => self.object(schema, place),
+            _ => self.give_up(place, "its type is unknown"),
         }
     }
 
-    fn without_kind(&mut self, schema: &Value, site: &Site) -> Type {
-        const STRUCTURAL: [&str; 6] = ["$ref", "allOf", "oneOf", "const", "properties", "items"];
-        if STRUCTURAL.iter().any(|keyword| schema.get(keyword).is_some()) {
-            self.give_up(site, "its parts do not combine into one type")
-        } else {
-            Type::Any
-        }
-    }
-
-    fn array(&mut self, schema: &Value, site: &Site) -> Type {
+    fn array(&mut self, schema: &Value, place: &SchemaPlace) -> Type {
         let prefix = schema["prefixItems"].as_array().map_or(&[][..], Vec::as_slice);
-        let item_site = site.part("Item").at("items");
+        let item_place = place.part("Item").at("items");
         if prefix.is_empty() {
-            return Type::List(Box::new(self.lower(&schema["items"], &item_site)));
+            return Type::List(Box::new(self.lower(&schema["items"], &item_place)));
         }
         let closed = schema["items"] == false
             || schema["maxItems"].as_u64().is_some_and(|most| most <= prefix.len() as u64);
         if closed && schema["minItems"] == prefix.len() && prefix.len() <= MAX_TUPLE {
-            let items = prefix.iter().enumerate().map(|(index, item)| {
-                let site = site.part(&format!("Item{index}")).at(&format!("prefixItems/{index}"));
-                self.lower(item, &site)
-            });
-            return Type::Tuple(items.collect());
+            return self.tuple(prefix, schema, place);
         }
-        // Of no fixed length, it is a list of whatever any position allows.
+        // Without a fixed length it is no tuple, but a list of whatever any position allows.
         let rest = (!closed).then(|| &schema["items"]);
         let members: Vec<_> = prefix.iter().chain(rest).collect();
-        Type::List(Box::new(self.lower(&serde_json::json!({ "anyOf": members }), &item_site)))
+        Type::List(Box::new(self.lower(&any_of(&members), &item_place.assembled())))
     }
 
-    fn definition(&mut self, name: &str, referrer: &Site) -> Type {
-        let site = || Site::of_definition(name);
+    fn tuple(&mut self, positions: &[Value], schema: &Value, place: &SchemaPlace) -> Type {
+        let items = positions.iter().enumerate().map(|(index, item)| {
+            let place = place.part(&format!("Item{index}")).at(&format!("prefixItems/{index}"));
+            self.lower(item, &place)
+        });
+        let tuple = Type::Tuple(items.collect());
+        let positions = positions.iter().map(Position::of).collect();
+        self.tuples.entry(place.name.clone()).or_default().push(positions);
+        let reorders = self.catalog.rust.get(&place.name).map_or(0, |kept| kept.reorders);
+        (0..u32::from(reorders)).fold(tuple, |inner, earlier| {
+            self.add(TypeShape::Newtype(inner), schema, &place.part(&format!("V{}", earlier + 2)))
+        })
+    }
+
+    fn definition(&mut self, name: &str, referrer: &SchemaPlace) -> Type {
+        let place = || SchemaPlace::of_definition(name);
         match self.definitions.get(name) {
             Some(Definition::Done { ty, .. }) => return ty.clone(),
             Some(Definition::Open(Some(stand_in))) => return Type::Named(*stand_in),
             Some(Definition::Open(None)) => {
-                let stand_in = self.reserve(&Value::Null, &site());
+                let stand_in = self.reserve(&Value::Null, &place());
                 self.definitions.insert(name.to_owned(), Definition::Open(Some(stand_in)));
                 return Type::Named(stand_in);
             }
@@ -238,10 +260,10 @@ impl Lowerer<'_> {
             return self.give_up(referrer, "its definition is missing or nested too deeply");
         };
         self.definitions.insert(name.to_owned(), Definition::Open(None));
-        let mut ty = self.lower(&schema, &site());
+        let mut ty = self.lower(&schema, &place());
         if let Some(&Definition::Open(Some(stand_in))) = self.definitions.get(name) {
             if *ty.split_null().0 == Type::Named(stand_in) {
-                ty = self.give_up(&site(), "it is defined only as itself");
+                ty = self.give_up(&place(), "it is defined only as itself");
             }
             self.items[stand_in.item].description = description(&schema);
             self.items[stand_in.item].shape = self.recursive_shape(ty, name);
@@ -253,30 +275,35 @@ impl Lowerer<'_> {
     }
 
     /// The shape of a definition that contains itself other than through a struct of its own.
-    fn recursive_shape(&mut self, ty: Type, name: &str) -> Shape {
+    fn recursive_shape(&mut self, ty: Type, name: &str) -> TypeShape {
         let (inner, nullable) = ty.split_null();
         let is_own_enum = |item: &mut Item| {
-            item.origin == Origin::Definition
+            item.made_for == MadeFor::Definition
                 && item.owner == name
-                && matches!(item.shape, Shape::Enum { .. })
+                && matches!(item.shape, TypeShape::Enum { .. })
         };
         // The enum that was just made for the definition moves into the item that stood for it.
         let is_last = matches!(inner, Type::Named(named) if named.item + 1 == self.items.len());
         match self.items.pop_if(|item| is_last && is_own_enum(item)) {
-            Some(Item { shape: Shape::Enum { mut variants, fallback }, .. }) => {
+            Some(Item { shape: TypeShape::Enum { mut variants, fallback }, .. }) => {
                 variants.extend(nullable.then(|| enums::constant(&Value::Null, &Value::Null)));
-                Shape::Enum { variants, fallback }
+                TypeShape::Enum { variants, fallback }
             }
-            _ => Shape::Newtype(ty),
+            _ => TypeShape::Newtype(ty),
         }
     }
 
     /// Adds an item. One that the backend did not name joins those of equal shape.
-    fn add(&mut self, shape: Shape, schema: &Value, site: &Site) -> Type {
-        let Named { item, mut class } = self.reserve(schema, site);
-        if site.origin != Origin::Definition {
+    fn add(&mut self, shape: TypeShape, schema: &Value, place: &SchemaPlace) -> Type {
+        let Named { item, mut class } = self.reserve(schema, place);
+        let stands_alone = match place.made_for {
+            MadeFor::Definition => true,
+            MadeFor::Arguments => OWN_ARGUMENTS.holds_in(self.catalog.edition),
+            MadeFor::Inline => false,
+        };
+        if !stands_alone {
             // A function's arguments should be found in its own file.
-            let within = (site.origin == Origin::Arguments).then_some(site.module);
+            let within = (place.made_for == MadeFor::Arguments).then_some(place.module);
             class = *self.classes.entry((shape.clone(), self.sending, within)).or_insert(item);
         }
         self.items[item].class = class;
@@ -285,41 +312,48 @@ impl Lowerer<'_> {
     }
 
     /// Adds an item whose shape is not known yet.
-    fn reserve(&mut self, schema: &Value, site: &Site) -> Named {
+    fn reserve(&mut self, schema: &Value, place: &SchemaPlace) -> Named {
         let item = self.items.len();
         self.items.push(Item {
-            name: site.name.clone(),
-            module: site.module,
-            origin: site.origin,
-            owner: site.owner.to_string(),
+            name: place.name.clone(),
+            module: place.module,
+            made_for: place.made_for,
+            owner: place.owner.clone(),
             description: description(schema),
-            shape: Shape::Newtype(Type::Any),
+            shape: TypeShape::Newtype(Type::Any),
             sent: self.sending,
             class: item,
+            schema: self.shown_schema(schema, place),
+            spelling: Spelling::default(),
         });
         Named { item, class: item }
     }
 
-    fn give_up(&mut self, site: &Site, reason: &str) -> Type {
+    fn shown_schema(&self, schema: &Value, place: &SchemaPlace) -> Option<ItemSchema> {
+        RICH_TYPES.holds_in(self.catalog.edition).then(|| ItemSchema {
+            text: schema.to_string(),
+            place: place.is_in_lock.then(|| place.by_name()),
+        })
+    }
+
+    fn give_up(&mut self, place: &SchemaPlace, reason: &str) -> Type {
         self.report.warnings.push(Warning {
-            operation: (site.module != SHARED).then(|| site.owner.to_string()),
-            location: format!("{LOCK_FILE}#{}", site.pointer),
+            operation: (place.module != SHARED).then(|| place.owner.clone()),
+            location: format!("{LOCK_FILE}#{}", place.pointer),
             message: format!("a schema is a plain JSON value in Rust, since {reason}"),
         });
         Type::Untyped
     }
 }
 
-fn kinds(schema: &Value) -> Vec<&str> {
-    match &schema["type"] {
-        Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).collect(),
-        kind => kind.as_str().into_iter().collect(),
-    }
+/// A keyword that is absent reads as null, and allows anything.
+fn any_of(members: &[&Value]) -> Value {
+    let stated = |member: &&Value| if member.is_null() { json!({}) } else { (*member).clone() };
+    json!({ "anyOf": Value::from_iter(members.iter().map(stated)) })
 }
 
 fn description(schema: &Value) -> String {
-    let text = |keyword: &str| schema[keyword].as_str().map(str::trim).filter(|t| !t.is_empty());
-    text("description").unwrap_or_default().to_owned()
+    schema["description"].as_str().unwrap_or_default().trim().to_owned()
 }
 
 /// `i64`, unless the schema's format or bounds reach above it.

@@ -5,84 +5,87 @@ use std::collections::HashSet;
 use mcpgen_catalog::Schema;
 use serde_json::Value;
 
-use super::{Definition, Lowerer, Site, description};
+use super::{Definition, Lowerer, SchemaPlace, any_of, description};
 use crate::emit::ident;
-use crate::emit::plan::{Field, Origin, Shape, Type};
+use crate::emit::plan::{MadeFor, StructField, Type, TypeShape};
 
 /// A longer default is left to the lock.
 const MAX_DEFAULT_CHARS: usize = 80;
 
 impl Lowerer<'_> {
     /// The type of an operation's arguments, if it takes any.
-    pub(super) fn arguments(&mut self, input: &Schema, site: &Site) -> Option<Type> {
-        let site_of_struct = Site { name: ident::joined(&site.name, "Args"), ..site.clone() };
+    pub(super) fn arguments(&mut self, input: &Schema, place: &SchemaPlace) -> Option<Type> {
+        let place_of_struct =
+            SchemaPlace { name: ident::joined(&place.name, "Args"), ..place.clone() };
         let Ok(mut schema) = input.parse() else {
-            let anything = Type::Map(Box::new(self.give_up(site, "it is nested too deeply")));
-            return Some(self.add(Shape::Newtype(anything), &Value::Null, &site_of_struct));
+            let anything = Type::Map(Box::new(self.give_up(place, "it is nested too deeply")));
+            return Some(self.add(TypeShape::Newtype(anything), &Value::Null, &place_of_struct));
         };
         // Unlike any other object, the arguments are closed unless they say otherwise.
         schema.as_object_mut()?.entry("additionalProperties").or_insert(false.into());
-        match self.structure(&schema, site) {
-            Shape::Struct { fields, extra: None } if fields.is_empty() => None,
-            shape => Some(self.add(shape, &Value::Null, &site_of_struct)),
+        match self.structure(&schema, place) {
+            TypeShape::Struct { fields, extra: None } if fields.is_empty() => None,
+            shape => Some(self.add(shape, &Value::Null, &place_of_struct)),
         }
     }
 
-    pub(super) fn object(&mut self, schema: &Value, site: &Site) -> Type {
+    pub(super) fn object(&mut self, schema: &Value, place: &SchemaPlace) -> Type {
         if Schema::is_file(schema) {
             return Type::File;
         }
         if properties(schema).next().is_none()
-            && let Some(values) = self.undeclared(schema, &site.part("Value"))
+            && let Some(map) = self.undeclared(schema, &place.part("Value"))
         {
-            return Type::Map(Box::new(values));
+            return map;
         }
-        if site.origin == Origin::Definition {
-            let named = self.reserve(schema, site);
-            self.postponed.push((named.item, schema.clone(), site.clone()));
+        if place.made_for == MadeFor::Definition {
+            let named = self.reserve(schema, place);
+            self.postponed.push((named.item, schema.clone(), place.clone()));
             return Type::Named(named);
         }
-        let shape = self.structure(schema, site);
-        self.add(shape, schema, site)
+        let shape = self.structure(schema, place);
+        self.add(shape, schema, place)
     }
 
     pub(super) fn finish_postponed(&mut self) {
-        while let Some((item, schema, site)) = self.postponed.pop() {
-            self.items[item].shape = self.structure(&schema, &site);
+        while let Some((item, schema, place)) = self.postponed.pop() {
+            self.items[item].shape = self.structure(&schema, &place);
         }
     }
 
-    fn structure(&mut self, schema: &Value, site: &Site) -> Shape {
+    fn structure(&mut self, schema: &Value, place: &SchemaPlace) -> TypeShape {
         let required = required(schema);
         let fields = properties(schema).map(|(key, property)| {
             let step = format!("properties/{}", key.replace('~', "~0").replace('/', "~1"));
-            let ty = self.lower(property, &site.part(&ident::pascal(key, "")).at(&step));
+            let ty = self.lower(property, &place.part(&ident::pascal(key, "")).at(&step));
             self.count(&ty);
             let (required, description) =
                 (required.contains(key), self.field_description(property));
-            Field { key: key.to_owned(), ty, required, description }
+            StructField { key: key.to_owned(), ty, required, description }
         });
         let fields = fields.collect();
-        let extra = self.undeclared(schema, &site.part("Extra"));
+        let extra = self.undeclared(schema, &place.part("Extra"));
         // A server may send more than it promised.
-        Shape::Struct {
-            fields,
-            extra: if self.sending { extra } else { extra.or(Some(Type::Any)) },
-        }
+        let unpromised = (!self.sending).then(|| Type::Map(Box::new(Type::Any)));
+        TypeShape::Struct { fields, extra: extra.or(unpromised) }
     }
 
-    /// The type of the values under undeclared keys, if there can be any.
-    fn undeclared(&mut self, schema: &Value, site: &Site) -> Option<Type> {
+    /// The map that holds undeclared keys, if there can be any.
+    fn undeclared(&mut self, schema: &Value, place: &SchemaPlace) -> Option<Type> {
         let patterned =
             schema["patternProperties"].as_object().into_iter().flat_map(|p| p.values());
         let mut allowed: Vec<_> = patterned.chain([&schema["additionalProperties"]]).collect();
         allowed.retain(|schema| **schema != false);
-        let site = site.at("additionalProperties");
-        match *allowed {
-            [] => None,
-            [only] => Some(self.lower(only, &site)),
-            _ => Some(self.lower(&serde_json::json!({ "anyOf": allowed }), &site)),
-        }
+        let place = place.at("additionalProperties");
+        let values = match *allowed {
+            [] => return None,
+            [only] if std::ptr::eq(only, &schema["additionalProperties"]) => {
+                self.lower(only, &place)
+            }
+            [only] => self.lower(only, &place.assembled()),
+            _ => self.lower(&any_of(&allowed), &place.assembled()),
+        };
+        Some(Type::Map(Box::new(values)))
     }
 
     fn count(&mut self, ty: &Type) {

@@ -5,8 +5,9 @@ use quote::quote;
 
 use super::scope::{Scope, applied};
 use super::{doc_lines, identifier};
-use crate::emit::naming;
-use crate::emit::plan::{Content, Field, Item, Origin, Shape, Type, Variant};
+use crate::emit::plan::{
+    Constructor, Item, MadeFor, Payload, StructField, Type, TypeShape, Variant,
+};
 
 impl Scope<'_> {
     /// The type, and its constructor if it has one.
@@ -19,36 +20,58 @@ impl Scope<'_> {
             return vec![quote!(#docs pub type #name = #original;)];
         }
         let derives = self.derives(item);
-        let head = quote!(#docs #[derive(#derives)]);
+        let options = self.item_options(item);
+        let head = quote!(#docs #[derive(#derives)] #options);
         match &item.shape {
-            Shape::Newtype(ty) => {
+            TypeShape::Newtype(ty) => {
                 let ty = self.spell(ty, Some(item.class));
                 vec![quote!(#head pub struct #name(pub #ty);)]
             }
-            Shape::Enum { variants, fallback } => {
+            TypeShape::Enum { variants, fallback } => {
                 let variants = self.variants(item, variants, fallback.as_ref());
                 vec![quote!(#head pub enum #name { #variants })]
             }
-            Shape::Struct { fields, extra } => {
-                let names: Vec<_> = naming::fields(fields).iter().map(|n| identifier(n)).collect();
-                let body = self.fields(item, fields, extra.as_ref(), &names);
-                let lenient = self.printer.received[item.class].then(|| quote!(#[model(lenient)]));
-                let declaration = quote!(#head #lenient pub struct #name { #body });
-                let constructor = (item.sent && !self.has_default(item))
-                    .then(|| self.constructor(item, fields, extra.as_ref(), &names));
+            TypeShape::Struct { fields, extra } => {
+                let names: Vec<_> = item.spelling.members.iter().map(|n| identifier(n)).collect();
+                let extra_name = extra.as_ref().and(names.last());
+                let fields: Vec<_> = fields.iter().zip(&names).collect();
+                let mut body: Vec<_> =
+                    fields.iter().map(|(field, name)| self.field(item, field, name)).collect();
+                if let Some(map) = extra.as_ref().map(|map| self.spell(map, None)) {
+                    body.push(quote! {
+                        /// Any other keys.
+                        #[model(extra)]
+                        pub #extra_name: #map,
+                    });
+                }
+                let declaration = quote!(#head pub struct #name { #(#body)* });
+                let constructor = (item.spelling.constructor.as_ref())
+                    .map(|constructor| self.constructor(item, constructor, &fields, extra_name));
                 [declaration].into_iter().chain(constructor).collect()
             }
         }
     }
 
+    fn item_options(&self, item: &Item) -> Option<TokenStream> {
+        let mut words = Vec::new();
+        if let TypeShape::Struct { fields, .. } = &item.shape {
+            words.extend(self.printer.received[item.class].then(|| quote!(lenient)));
+            let has_optional = fields.iter().any(|field| !field.required);
+            words.extend((self.printer.rich && has_optional).then(|| quote!(setters)));
+        }
+        let schema = item.schema.as_ref().map(|it| it.place.as_ref().unwrap_or(&it.text));
+        options(words.into_iter().chain(schema.map(|schema| quote!(schema = #schema))))
+    }
+
     fn derives(&mut self, item: &Item) -> TokenStream {
         let default = self.has_default(item).then(|| quote!(Default,));
         let (copy, comparison) = match &item.shape {
-            Shape::Enum { variants, fallback } if variants.iter().all(|v| v.held().is_none()) => {
+            TypeShape::Enum { variants, fallback }
+                if variants.iter().all(|v| v.held().is_none()) =>
+            {
                 (fallback.is_none().then(|| quote!(Copy,)), Some(quote!(PartialEq, Eq,)))
             }
-            // Whole replies are seldom compared, and the derive is the dearest to compile.
-            _ => (None, item.sent.then(|| quote!(PartialEq,))),
+            _ => (None, (item.sent || self.printer.rich).then(|| quote!(PartialEq,))),
         };
         let model = self.runtime("Model");
         quote!(Debug, Clone, #copy #default #comparison #model)
@@ -56,43 +79,18 @@ impl Scope<'_> {
 
     /// Whether people build it and have no choice to make about what it requires.
     fn has_default(&self, item: &Item) -> bool {
-        item.sent
-            && match &item.shape {
-                Shape::Struct { fields, .. } => !fields.iter().any(|field| self.is_asked(field)),
-                shape => shape.is_constant(),
-            }
-    }
-
-    /// Whether a constructor takes the field.
-    fn is_asked(&self, field: &Field) -> bool {
-        let items = &self.printer.plan.items;
-        let is_fixed =
-            matches!(field.ty, Type::Named(named) if items[named.item].shape.is_constant());
-        field.required && !is_fixed
-    }
-
-    /// `names` has one more than `fields`, for `extra`.
-    fn fields(
-        &mut self,
-        item: &Item,
-        fields: &[Field],
-        extra: Option<&Type>,
-        names: &[Ident],
-    ) -> TokenStream {
-        let mut body: TokenStream =
-            fields.iter().zip(names).map(|(field, name)| self.field(item, field, name)).collect();
-        if let Some(values) = extra {
-            let (name, map) = (&names[fields.len()], self.map(values));
-            body.extend(quote! {
-                /// Any other keys.
-                #[model(extra)]
-                pub #name: #map,
-            });
+        match &item.shape {
+            _ if !item.sent && !self.printer.rich => false,
+            TypeShape::Struct { fields, .. } => !fields.iter().any(|field| self.is_asked(field)),
+            shape => shape.is_constant(),
         }
-        body
     }
 
-    fn field(&mut self, item: &Item, field: &Field, name: &Ident) -> TokenStream {
+    fn is_asked(&self, field: &StructField) -> bool {
+        field.is_asked(&self.printer.plan.items)
+    }
+
+    fn field(&mut self, item: &Item, field: &StructField, name: &Ident) -> TokenStream {
         let (inner, nullable) = field.ty.split_null();
         let inner = self.spell(inner, Some(item.class));
         let ty = match (field.required, nullable) {
@@ -110,45 +108,48 @@ impl Scope<'_> {
     fn constructor(
         &mut self,
         item: &Item,
-        fields: &[Field],
-        extra: Option<&Type>,
-        names: &[Ident],
+        constructor: &Constructor,
+        fields: &[(&StructField, &Ident)],
+        extra: Option<&Ident>,
     ) -> TokenStream {
         let (mut parameters, mut values) = (Vec::new(), Vec::new());
-        for (field, name) in fields.iter().zip(names) {
+        for ((field, name), plain) in fields.iter().zip(&item.spelling.members) {
+            let position = constructor.parameters.iter().position(|it| it == plain);
             if self.is_asked(field) && field.ty == Type::String {
-                parameters.push(quote!(#name: impl Into<String>));
+                parameters.push((position, quote!(#name: impl Into<String>)));
                 values.push(quote!(#name: #name.into()));
             } else if self.is_asked(field) {
                 let ty = self.spell(&field.ty, Some(item.class));
-                parameters.push(quote!(#name: #ty));
+                parameters.push((position, quote!(#name: #ty)));
                 values.push(quote!(#name));
+            } else if field.required {
+                values.push(quote!(#name: Default::default()));
+            } else if field.ty.split_null().1 {
+                let maybe = self.runtime("Maybe");
+                values.push(quote!(#name: #maybe::Absent));
             } else {
-                let value = self.unasked_value(field);
-                values.push(quote!(#name: #value));
+                values.push(quote!(#name: None));
             }
         }
-        let extra = extra.and(names.last()).map(|name| quote!(#name: Default::default()));
-        let name = identifier(&item.name);
+        let extra = extra.map(|name| quote!(#name: Default::default()));
+        parameters.sort_by_key(|(position, _)| *position);
+        let parameters = parameters.into_iter().map(|(_, parameter)| parameter);
+        let (name, new) = (identifier(&item.name), identifier(&constructor.name));
+        let reason = (new != "new").then(|| {
+            quote! {
+                ///
+                /// It is numbered because calls that were written for other fields would fit it.
+            }
+        });
         quote! {
             impl #name {
                 /// Takes what is required and leaves out the rest.
+                #reason
                 #[inline]
-                pub fn new(#(#parameters),*) -> Self {
+                pub fn #new(#(#parameters),*) -> Self {
                     Self { #(#values,)* #extra }
                 }
             }
-        }
-    }
-
-    fn unasked_value(&mut self, field: &Field) -> TokenStream {
-        if field.required {
-            quote!(Default::default())
-        } else if field.ty.split_null().1 {
-            let maybe = self.runtime("Maybe");
-            quote!(#maybe::Absent)
-        } else {
-            quote!(None)
         }
     }
 
@@ -158,14 +159,14 @@ impl Scope<'_> {
         variants: &[Variant],
         fallback: Option<&Type>,
     ) -> TokenStream {
-        let names = naming::variants(variants);
+        let names = &item.spelling.members;
         let default = self.has_default(item).then(|| quote!(#[default]));
         let mut body = TokenStream::new();
-        for (variant, name) in variants.iter().zip(&names) {
-            let option = match &variant.content {
-                Content::Text(text) => (text != name).then(|| quote!(rename = #text)),
-                Content::Json(json) => Some(quote!(json = #json)),
-                Content::Value(_) => None,
+        for (variant, name) in variants.iter().zip(names) {
+            let option = match &variant.payload {
+                Payload::Text(text) => (text != name).then(|| quote!(rename = #text)),
+                Payload::Json(json) => Some(quote!(json = #json)),
+                Payload::Value(_) => None,
             };
             let held = variant.held().map(|ty| self.spell(ty, Some(item.class))).into_iter();
             let (name, docs, options) =
@@ -185,9 +186,9 @@ impl Scope<'_> {
 }
 
 fn item_docs(item: &Item) -> TokenStream {
-    let lines = match item.origin {
-        Origin::Arguments => doc_lines(&format!("The arguments of `{}`.", item.owner)),
-        Origin::Definition | Origin::Inline => doc_lines(&item.description),
+    let lines = match item.made_for {
+        MadeFor::Arguments => doc_lines(&format!("The arguments of `{}`.", item.owner)),
+        MadeFor::Definition | MadeFor::Inline => doc_lines(&item.description),
     };
     quote!(#(#[doc = #lines])*)
 }

@@ -37,7 +37,14 @@ impl<'a> Scope<'a> {
             Type::String => quote!(String),
             Type::File => self.runtime("File"),
             Type::List(item) => applied(&quote!(Vec), &self.spell(item, None)),
-            Type::Map(values) => self.map(values),
+            Type::Map(values) => {
+                let map = match **values {
+                    Type::Any | Type::Untyped => self.import(JSON, "Map"),
+                    _ => self.import(COLLECTIONS, "BTreeMap"),
+                };
+                let values = self.spell(values, None);
+                quote!(#map<String, #values>)
+            }
             Type::Nullable(inner) => applied(&quote!(Option), &self.spell(inner, holder)),
             Type::Tuple(items) => {
                 let items = items.iter().map(|item| self.spell(item, holder));
@@ -49,12 +56,6 @@ impl<'a> Scope<'a> {
                 if boxed { applied(&quote!(Box), &path) } else { path }
             }
         }
-    }
-
-    pub(super) fn map(&mut self, values: &Type) -> TokenStream {
-        let (home, map) = if values.is_json() { (JSON, "Map") } else { (COLLECTIONS, "BTreeMap") };
-        let (map, values) = (self.import(home, map), self.spell(values, None));
-        quote!(#map<String, #values>)
     }
 
     pub(super) fn path(&mut self, item: usize) -> TokenStream {

@@ -1,9 +1,11 @@
 //! Collects warnings, and finds their JSON pointers in one pass at the end.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use crate::Warning;
-use crate::source::site::{Document, Site, SiteId};
+use indexmap::IndexMap;
+
+use crate::source::node::{Document, Node, NodeId};
+use crate::warning::Warning;
 
 const MAX_WARNINGS: usize = 10_000;
 /// Messages and locations quote the description, where a name may be of any length.
@@ -11,25 +13,20 @@ const MAX_CHARS: usize = 500;
 
 #[derive(Default)]
 pub(super) struct Warnings {
-    operation: Option<String>,
-    found: Vec<(SiteId, Warning)>,
-    /// A shared schema is read many times, and reported for the first operation that uses it.
-    seen: HashSet<(SiteId, String)>,
+    /// The operation that is being lowered.
+    pub(super) operation: Option<String>,
+    /// The operation of each place and message. A shared schema is read many times, and is
+    /// reported for the first operation that uses it.
+    found: IndexMap<(NodeId, String), Option<String>>,
     overflowed: bool,
 }
 
 impl Warnings {
-    pub(super) fn enter(&mut self, operation: Option<&str>) {
-        self.operation = operation.map(str::to_owned);
-    }
-
-    pub(super) fn add(&mut self, site: Site<'_>, message: String) {
-        let message = shortened(&message);
+    pub(super) fn add(&mut self, node: Node<'_>, message: &str) {
         if self.found.len() >= MAX_WARNINGS {
             self.overflowed = true;
-        } else if self.seen.insert((site.id(), message.clone())) {
-            let operation = self.operation.clone();
-            self.found.push((site.id(), Warning { operation, location: String::new(), message }));
+        } else {
+            self.found.entry((node.id(), shortened(message))).or_insert(self.operation.clone());
         }
     }
 
@@ -39,22 +36,19 @@ impl Warnings {
         others: impl Iterator<Item = &'d Document>,
     ) -> Vec<Warning> {
         let mut locations: HashMap<_, _> =
-            self.found.iter().map(|(site, _)| (*site, String::new())).collect();
+            self.found.keys().map(|(node, _)| (*node, String::new())).collect();
         if !locations.is_empty() {
             find(root.root(), &mut "#".to_owned(), &mut locations);
             for other in others {
                 find(other.root(), &mut format!("{}#", relative_name(other, root)), &mut locations);
             }
         }
-        let located = self.found.into_iter().map(|(site, warning)| Warning {
-            location: locations.get(&site).cloned().unwrap_or_default(),
-            ..warning
+        let located = self.found.into_iter().map(|((node, message), operation)| {
+            let location = locations.get(&node).cloned().unwrap_or_default();
+            Warning { operation, location, message }
         });
-        let rest = self.overflowed.then(|| Warning {
-            operation: None,
-            location: String::new(),
-            message: format!("only the first {MAX_WARNINGS} warnings are shown"),
-        });
+        let rest = format!("only the first {MAX_WARNINGS} warnings are shown");
+        let rest = self.overflowed.then(|| Warning::general(rest));
         located.chain(rest).collect()
     }
 }
@@ -64,24 +58,16 @@ fn relative_name(document: &Document, root: &Document) -> String {
     relative().filter(|name| !name.contains('?')).unwrap_or_else(|| document.name.clone())
 }
 
-fn find(site: Site<'_>, pointer: &mut String, locations: &mut HashMap<SiteId, String>) {
-    if let Some(location) = locations.get_mut(&site.id()) {
+fn find(node: Node<'_>, pointer: &mut String, locations: &mut HashMap<NodeId, String>) {
+    if let Some(location) = locations.get_mut(&node.id()) {
         *location = shortened(pointer);
     }
     let length = pointer.len();
-    for (key, member) in site.members() {
-        pointer.push('/');
-        key.chars().for_each(|c| match c {
-            '~' => *pointer += "~0",
-            '/' => *pointer += "~1",
-            _ => pointer.push(c),
-        });
-        find(member, pointer, locations);
-        pointer.truncate(length);
-    }
-    for (index, item) in site.items().enumerate() {
-        *pointer += &format!("/{index}");
-        find(item, pointer, locations);
+    let members = node.members().map(|(key, it)| (key.replace('~', "~0").replace('/', "~1"), it));
+    let items = node.items().enumerate().map(|(index, item)| (index.to_string(), item));
+    for (step, child) in members.chain(items) {
+        pointer.extend(["/", &step]);
+        find(child, pointer, locations);
         pointer.truncate(length);
     }
 }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::target::Target;
+use super::target::TargetPath;
 
 const MAX_ACTIONS: usize = 100_000;
 
-pub(super) struct Action<'a> {
-    pub(super) target: Target<'a>,
+pub(super) struct OverlayAction<'a> {
+    pub(super) target: TargetPath<'a>,
     pub(super) edit: Edit<'a>,
     pub(super) version: Version,
 }
@@ -18,7 +18,7 @@ pub(super) enum Edit<'a> {
     Nothing,
     Remove,
     Update(&'a Value),
-    Copy(Target<'a>),
+    Copy(TargetPath<'a>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,13 +37,13 @@ const ANY: Expected = Expected("any value", |_| true);
 const LABEL: Expected = Expected("a string", |value| value.is_string() || value.is_number());
 const FLAG: Expected = Expected("true or false", Value::is_boolean);
 
-pub(super) fn read(overlay: &Value) -> Result<Vec<Action<'_>>, String> {
+pub(super) fn read(overlay: &Value) -> Result<Vec<OverlayAction<'_>>, String> {
     let version = version(overlay)?;
     let keys = [("overlay", TEXT), ("info", ANY), ("actions", ANY), ("extends", TEXT)];
     check(overlay, &keys, &["info", "actions"])?;
     let keys = [("title", TEXT), ("version", LABEL), ("description", TEXT)];
     check(&overlay["info"], &keys, &["title", "version"])
-        .map_err(|fault| format!("in `info`, {fault}"))?;
+        .map_err(|cause| format!("in `info`, {cause}"))?;
 
     let written = (overlay["actions"].as_array())
         .filter(|actions| (1..=MAX_ACTIONS).contains(&actions.len()))
@@ -54,7 +54,7 @@ pub(super) fn read(overlay: &Value) -> Result<Vec<Action<'_>>, String> {
             Some(first) => Err(format!("#/actions/{first} is repeated; remove one")),
             None => action(written, version),
         };
-        action.map_err(|fault| format!("in #/actions/{index}, {fault}"))
+        action.map_err(|cause| format!("in #/actions/{index}, {cause}"))
     });
     actions.collect()
 }
@@ -70,7 +70,7 @@ fn version(overlay: &Value) -> Result<Version, &'static str> {
     }
 }
 
-fn action(written: &Value, version: Version) -> Result<Action<'_>, String> {
+fn action(written: &Value, version: Version) -> Result<OverlayAction<'_>, String> {
     let keys = [
         ("target", TEXT),
         ("description", TEXT),
@@ -86,11 +86,11 @@ fn action(written: &Value, version: Version) -> Result<Action<'_>, String> {
         }
         (Some(_), Some(_)) => return Err("give either `update` or `copy`, not both".into()),
         (Some(update), None) => Edit::Update(update),
-        (None, Some(source)) => Edit::Copy(Target::parse(source)?),
+        (None, Some(source)) => Edit::Copy(TargetPath::parse(source)?),
         (None, None) => Edit::Nothing,
     };
-    let target = Target::parse(written["target"].as_str().unwrap_or_default())?;
-    Ok(Action { target, edit, version })
+    let target = TargetPath::parse(written["target"].as_str().unwrap_or_default())?;
+    Ok(OverlayAction { target, edit, version })
 }
 
 fn check(object: &Value, keys: &[(&str, Expected)], required: &[&str]) -> Result<(), String> {

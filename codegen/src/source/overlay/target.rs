@@ -1,31 +1,30 @@
 //! JSONPath (RFC 9535), within limits, and with the dotted names that overlays are written with.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde_json::Value;
 use serde_json_path::{JsonPath, PathElement};
 
 const MAX_BYTES: usize = 4096;
-/// The parser's time doubles, and more, with each level.
+/// The JSONPath parser's time grows exponentially with the nesting of brackets.
 const MAX_NESTING: usize = 6;
-/// Each multiplies the work by the description's depth.
+/// Each `..` multiplies the work by the description's depth.
 const MAX_DESCENTS: usize = 3;
 /// The product of the lengths of lists such as `['get', 'put']`.
 const MAX_COMBINATIONS: usize = 1024;
 
-pub(super) struct Target<'a> {
-    text: &'a str,
+pub(super) struct TargetPath<'a> {
+    pub(super) text: &'a str,
     path: JsonPath,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Step {
+pub(super) enum PathStep {
     Key(String),
     Index(usize),
 }
 
-impl<'a> Target<'a> {
+impl<'a> TargetPath<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, String> {
         if text.len() > MAX_BYTES {
             return Err(format!("a path is over the limit of {MAX_BYTES} bytes; split the action"));
@@ -38,10 +37,10 @@ impl<'a> Target<'a> {
     }
 
     /// Each place once. The last comes first, so that no edit moves a place that is still to come.
-    pub(super) fn places(&self, document: &Value) -> Vec<Vec<Step>> {
+    pub(super) fn places(&self, document: &Value) -> Vec<Vec<PathStep>> {
         let step = |element: &PathElement<'_>| match *element {
-            PathElement::Name(key) => Step::Key(key.to_owned()),
-            PathElement::Index(index) => Step::Index(index),
+            PathElement::Name(key) => PathStep::Key(key.to_owned()),
+            PathElement::Index(index) => PathStep::Index(index),
         };
         let found = self.path.query_located(document);
         let places: BTreeSet<_> =
@@ -50,16 +49,11 @@ impl<'a> Target<'a> {
     }
 
     pub(super) fn only_value<'d>(&self, document: &'d Value) -> Result<&'d Value, String> {
+        let text = self.text;
         match self.path.query(document).all()[..] {
             [value] => Ok(value),
-            ref all => Err(format!("`{self}` must match one value to copy, not {}", all.len())),
+            ref all => Err(format!("`{text}` must match one value to copy, not {}", all.len())),
         }
-    }
-}
-
-impl fmt::Display for Target<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.text)
     }
 }
 

@@ -5,71 +5,89 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::{Parsed, object};
+use super::object;
 use crate::source::error::Problem;
 use crate::source::limits::{Budget, Limit, MAX_MEMBERS, VALUE_BYTES};
+use crate::source::node::Document;
 
-/// As Python writes an unbounded limit.
-const NOT_FINITE: &str = "a number is not finite";
-/// The causes for which `serde_json` gives up on text that the YAML parser reads as it was meant.
-pub(super) const PLAIN_IN_MEANING: [&str; 3] =
-    ["number out of range", "recursion limit exceeded", NOT_FINITE];
+/// The nesting at which `serde_json` gives up.
+const MAX_JSON_DEPTH: usize = 127;
 
-pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
-    let mut builder = Builder { budget, members: Vec::new(), repeated_keys: Vec::new() };
+/// Gives `None` for JSON that only the YAML parser can read: JSON that is nested very deeply, or
+/// has a number that is not finite, which is how Python writes an unbounded limit.
+pub(super) fn parse(text: &str, budget: &Budget) -> Result<Option<Document>, Problem> {
+    let mut builder =
+        Builder { budget, depth: 0, passed: None, members: Vec::new(), remarks: Vec::new() };
     let mut deserializer = serde_json::Deserializer::from_str(text);
     let value = builder.deserialize(&mut deserializer);
-    match value.and_then(|value| deserializer.end().map(|()| value)) {
-        Ok(value) => Ok(Parsed { value, repeated_keys: builder.repeated_keys }),
-        Err(error) if error.is_data() && budget.parsed.left() == 0 => Err(Limit::Parsed.into()),
-        Err(error) if error.is_data() => Err(Limit::Members.into()),
-        Err(error) => {
-            let cause = cause(&error, text);
-            Err(Problem::Syntax {
-                format: "JSON",
-                line: error.line(),
-                column: error.column(),
-                cause,
-            })
+    match (value.and_then(|value| deserializer.end().map(|()| value)), builder.passed) {
+        (Ok(value), _) => {
+            Ok(Some(Document { value, remarks: builder.remarks, ..Document::default() }))
+        }
+        (Err(_), Some(Limit::Depth)) => Ok(None),
+        (Err(_), Some(limit)) => Err(limit.into()),
+        (Err(error), None) => {
+            let (line, column) = (error.line(), error.column());
+            let word = word_at(text, line, column);
+            if word.parse().is_ok_and(|number: f64| !number.is_finite()) {
+                return Ok(None);
+            }
+            let cause = if word.contains("//") || word.contains("/*") {
+                "JSON has no comments".into()
+            } else {
+                error.to_string().replace(&format!(" at line {line} column {column}"), "")
+            };
+            Err(Problem::Syntax { format: "JSON", line, column, cause })
         }
     }
 }
 
-fn cause(error: &serde_json::Error, text: &str) -> String {
-    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
-    if rest.starts_with("NaN") || rest.starts_with("Infinity") {
-        NOT_FINITE.into()
-    } else if rest.starts_with("//") || rest.starts_with("/*") {
-        "JSON has no comments".into()
-    } else {
-        error.to_string().split(" at line ").next().unwrap_or_default().into()
-    }
+/// The text around a position, up to the nearest white space or punctuation on each side.
+fn word_at(text: &str, line: usize, column: usize) -> &str {
+    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let Some((before, after)) = line.split_at_checked(column.saturating_sub(1)) else { return "" };
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || "+-./*".contains(c);
+    let start = before.trim_end_matches(is_in_word).len();
+    &line[start..line.len() - after.trim_start_matches(is_in_word).len()]
 }
 
 struct Builder<'a> {
     budget: &'a Budget,
+    depth: usize,
+    /// The limit that stopped the parser, since a `serde` error can carry only text.
+    passed: Option<Limit>,
     /// The members of all open objects, innermost last.
     members: Vec<(String, Value)>,
-    repeated_keys: Vec<String>,
+    remarks: Vec<String>,
 }
 
 impl Builder<'_> {
-    fn spend<E: Error>(&self, bytes: usize) -> Result<(), E> {
-        self.budget.parsed.spend(bytes).map_err(E::custom)
+    fn stop<E: Error>(&mut self, limit: Limit) -> E {
+        self.passed = Some(limit);
+        E::custom(limit)
     }
-}
 
-fn check_members<E: Error>(count: usize) -> Result<(), E> {
-    if count > MAX_MEMBERS { Err(E::custom(Limit::Members)) } else { Ok(()) }
+    fn spend<E: Error>(&mut self, bytes: usize) -> Result<(), E> {
+        self.budget.parsed.spend(bytes).map_err(|limit| self.stop(limit))
+    }
+
+    fn check_members<E: Error>(&mut self, count: usize) -> Result<(), E> {
+        if count > MAX_MEMBERS { Err(self.stop(Limit::Members)) } else { Ok(()) }
+    }
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Builder<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        if self.depth == MAX_JSON_DEPTH {
+            return Err(self.stop(Limit::Depth));
+        }
         self.spend(VALUE_BYTES)?;
-        deserializer.deserialize_any(self)
+        self.depth += 1;
+        let value = deserializer.deserialize_any(&mut *self);
+        self.depth -= 1;
+        value
     }
 }
 
@@ -109,7 +127,7 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
         let mut items = Vec::new();
         while let Some(item) = access.next_element_seed(&mut *self)? {
             items.push(item);
-            check_members(items.len())?;
+            self.check_members(items.len())?;
         }
         items.shrink_to_fit();
         Ok(Value::Array(items))
@@ -121,9 +139,8 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
             self.spend(key.len())?;
             let value = access.next_value_seed(&mut *self)?;
             self.members.push((key, value));
-            check_members(self.members.len())?;
+            self.check_members(self.members.len())?;
         }
-
-        Ok(Value::Object(object(self.members.drain(start..), &mut self.repeated_keys)))
+        Ok(Value::Object(object(self.members.drain(start..), &mut self.remarks)))
     }
 }

@@ -1,26 +1,75 @@
-//! Text to a JSON value, within the limits. The content tells JSON from YAML, never a file name.
+//! Bytes to a JSON value, within the limits. The content tells JSON from YAML, never a file name.
 
 mod json;
 mod yaml;
 
+use mcpgen_config::{decode_text, pasting_fault};
+use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
-use super::error::Problem;
+use super::error::{Problem, PullError};
 use super::limits::Budget;
+use super::node::Document;
 
 /// Enough to show the habit; a generated file may repeat a key thousands of times.
 const MAX_REPEATED_KEYS: usize = 20;
+const REPEATED: &str = "stands twice in one object; the last is used";
 
-pub(super) struct Parsed {
-    pub(super) value: Value,
-    /// Keys that stood twice in one object. The last value was kept.
-    pub(super) repeated_keys: Vec<String>,
+impl Document {
+    /// Parses a document, which has no `url` yet. `name` is also the place of any error.
+    pub(super) fn parse(
+        bytes: &[u8],
+        charset: Option<&str>,
+        name: &str,
+        budget: &Budget,
+    ) -> Result<Self, PullError> {
+        let document = parse(bytes, charset, budget).map_err(|problem| problem.at(name))?;
+        Ok(Self { name: name.into(), ..document })
+    }
 }
 
-pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
-    budget.bytes.spend(text.len())?;
+fn parse(bytes: &[u8], charset: Option<&str>, budget: &Budget) -> Result<Document, Problem> {
+    budget.bytes.spend(bytes.len())?;
+    // A web page states its encoding inside itself, and is of no use in any encoding.
+    let text = decode_text(bytes, charset).map_err(|cause| match bytes.trim_ascii_start() {
+        [b'<', ..] => Problem::WebPage,
+        _ => Problem::Encoding(cause),
+    })?;
     // Some editors and DOS tools leave padding or an end-of-file mark.
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
+    let text = text.trim_end_matches(['\0', '\u{1a}']);
+    let parsed = parse_text(text, budget);
+    let line = match &parsed {
+        Err(Problem::Syntax { line, .. }) => *line,
+        // YAML reads a fenced text as one string, and a no-break space as the start of a key.
+        Ok(Document { value: Value::String(_), .. }) => 1,
+        Ok(Document { value, .. }) => match line_of_indented_key(text, value) {
+            Some(line) => line,
+            None => return parsed,
+        },
+        Err(_) => return parsed,
+    };
+    pasting_fault(text, line).map_or(parsed, |fault| Err(Problem::Setting(fault)))
+}
+
+/// The first line whose indentation has a no-break space that has become part of a key.
+fn line_of_indented_key(text: &str, value: &Value) -> Option<usize> {
+    fn odd_key(value: &Value) -> Option<&String> {
+        match value {
+            Value::Array(items) => items.iter().find_map(odd_key),
+            Value::Object(members) => (members.keys().find(|key| key.starts_with('\u{a0}')))
+                .or_else(|| members.values().find_map(odd_key)),
+            _ => None,
+        }
+    }
+    let key = text.contains('\u{a0}').then(|| odd_key(value))??;
+    Some(
+        1 + text
+            .lines()
+            .position(|line| line.trim_start_matches([' ', '-']).starts_with(key.as_str()))?,
+    )
+}
+
+fn parse_text(text: &str, budget: &Budget) -> Result<Document, Problem> {
     let start = text.trim_start();
     if start.is_empty() {
         return Err(Problem::Empty);
@@ -31,19 +80,21 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
     if !start.starts_with(['{', '[']) && !start.starts_with("//") && !start.starts_with("/*") {
         return yaml::parse(text, budget);
     }
-    json::parse(text, budget).or_else(|problem| match &problem {
-        // YAML would also take much broken JSON, and misread it, so it is not a general fallback.
-        Problem::Syntax { cause, .. } if json::PLAIN_IN_MEANING.contains(&cause.as_str()) => {
-            yaml::parse(text, budget).map_err(|second| match second {
-                Problem::Limit(_) => second,
-                _ => problem,
-            })
-        }
-        Problem::Syntax { .. } if is_flow_yaml(start) => yaml::parse(text, budget),
-        _ => Err(problem),
-    })
+    // YAML would also take much broken JSON, and misread it, so it is not a general fallback.
+    match json::parse(text, budget) {
+        Ok(Some(parsed)) => Ok(parsed),
+        Ok(None) => yaml::parse(text, budget).map_err(|problem| match problem {
+            Problem::Syntax { line, column, cause, .. } => {
+                Problem::Syntax { format: "JSON", line, column, cause }
+            }
+            other => other,
+        }),
+        Err(Problem::Syntax { .. }) if is_flow_yaml(start) => yaml::parse(text, budget),
+        Err(problem) => Err(problem),
+    }
 }
 
+/// Whether the first key is written as only YAML allows: bare, in single quotes, or after a comment.
 fn is_flow_yaml(text: &str) -> bool {
     let first_key = text.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '{' | '['));
     first_key.starts_with(|c: char| c.is_alphabetic() || matches!(c, '\'' | '$' | '#'))
@@ -52,15 +103,15 @@ fn is_flow_yaml(text: &str) -> bool {
 /// Builds a map of exactly the needed size: grown one key at a time, it would take twice the memory.
 fn object(
     members: impl ExactSizeIterator<Item = (String, Value)>,
-    repeated_keys: &mut Vec<String>,
+    remarks: &mut Vec<String>,
 ) -> Map<String, Value> {
     let mut map = Map::with_capacity(members.len());
     for (key, value) in members {
         match map.entry(key) {
-            serde_json::map::Entry::Vacant(entry) => drop(entry.insert(value)),
-            serde_json::map::Entry::Occupied(mut entry) => {
-                if *entry.get() != value && repeated_keys.len() < MAX_REPEATED_KEYS {
-                    repeated_keys.push(entry.key().clone());
+            Entry::Vacant(entry) => drop(entry.insert(value)),
+            Entry::Occupied(mut entry) => {
+                if *entry.get() != value && remarks.len() < MAX_REPEATED_KEYS {
+                    remarks.push(format!("the key `{}` {REPEATED}", entry.key()));
                 }
                 entry.insert(value);
             }

@@ -6,26 +6,26 @@ use std::collections::HashMap;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError};
 use serde_json::{Number, Value};
 
-use super::{Parsed, object};
+use super::object;
 use crate::source::error::Problem;
-use crate::source::limits::{Budget, Limit, MAX_DEPTH, MAX_MEMBERS, VALUE_BYTES};
+use crate::source::limits::{Budget, Limit, MAX_DEPTH, MAX_MEMBERS, VALUE_BYTES, measure};
+use crate::source::node::Document;
 
-pub(super) fn parse(text: &str, budget: &Budget) -> Result<Parsed, Problem> {
-    // YAML forbids these, but prose pasted from elsewhere has them.
+pub(super) fn parse(text: &str, budget: &Budget) -> Result<Document, Problem> {
+    // YAML forbids control characters, but prose pasted from elsewhere has them.
     let is_stray = |c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r');
     let cleaned = text.contains(is_stray).then(|| text.replace(is_stray, " "));
     let mut builder = Builder {
         budget,
         open: Vec::new(),
         anchors: HashMap::new(),
-        root: Value::Null,
-        repeated_keys: Vec::new(),
+        document: Document::default(),
     };
     for event in Parser::new_from_str(cleaned.as_deref().unwrap_or(text)) {
         let (event, span) = event.map_err(|error| scan_problem(&error))?;
         builder.take(event, span.start)?;
     }
-    Ok(Parsed { value: builder.root, repeated_keys: builder.repeated_keys })
+    Ok(builder.document)
 }
 
 fn scan_problem(error: &ScanError) -> Problem {
@@ -40,33 +40,33 @@ fn syntax(at: Marker, cause: &str) -> Problem {
 }
 
 #[derive(Clone)]
-struct Node {
+struct YamlValue {
     value: Value,
-    /// The same with plain scalars as text, where a number such as `1.10` would lose its spelling.
+    /// The value with its scalars as text, kept only where parsing loses a spelling such as `1.10`.
     as_written: Option<Box<Value>>,
 }
 
-impl Node {
+impl YamlValue {
     fn into_written(self) -> Value {
         self.as_written.map_or(self.value, |written| *written)
     }
 }
 
 /// A sequence or mapping that has not ended. A mapping's keys and values alternate.
-struct Open {
+struct OpenCollection {
     anchor: usize,
     is_mapping: bool,
-    /// The members so far of all that is around it.
+    /// How many members the enclosing collections have so far.
     outer: usize,
-    nodes: Vec<Node>,
+    nodes: Vec<YamlValue>,
 }
 
-impl Open {
+impl OpenCollection {
     fn members(&self) -> usize {
         self.outer + self.nodes.len() / if self.is_mapping { 2 } else { 1 }
     }
 
-    fn push(&mut self, node: Node, budget: &Budget) -> Result<(), Limit> {
+    fn push(&mut self, node: YamlValue, budget: &Budget) -> Result<(), Limit> {
         let is_key = self.is_mapping && self.nodes.len().is_multiple_of(2);
         self.nodes.push(node);
         if self.members() > MAX_MEMBERS {
@@ -78,10 +78,9 @@ impl Open {
 
 struct Builder<'a> {
     budget: &'a Budget,
-    open: Vec<Open>,
-    anchors: HashMap<usize, Node>,
-    root: Value,
-    repeated_keys: Vec<String>,
+    open: Vec<OpenCollection>,
+    anchors: HashMap<usize, YamlValue>,
+    document: Document,
 }
 
 impl Builder<'_> {
@@ -100,16 +99,15 @@ impl Builder<'_> {
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 let is_mapping = matches!(event, Event::MappingStart { .. });
-                let outer = self.open.last().map_or(0, Open::members);
-                self.open.push(Open { anchor: anchor_id, is_mapping, outer, nodes: Vec::new() });
+                let outer = self.open.last().map_or(0, OpenCollection::members);
+                let open = OpenCollection { anchor: anchor_id, is_mapping, outer, nodes: vec![] };
+                self.open.push(open);
                 return if self.open.len() > MAX_DEPTH { Err(Limit::Depth.into()) } else { Ok(()) };
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Open { anchor, is_mapping, nodes, .. }) = self.open.pop() else {
-                    return Ok(());
-                };
-
-                (if is_mapping { self.mapping(nodes) } else { sequence(nodes) }, anchor)
+                let Some(open) = self.open.pop() else { return Ok(()) };
+                let nodes = open.nodes;
+                (if open.is_mapping { self.mapping(nodes) } else { sequence(nodes) }, open.anchor)
             }
             _ => return Ok(()),
         };
@@ -118,21 +116,24 @@ impl Builder<'_> {
         }
         match self.open.last_mut() {
             Some(parent) => parent.push(node, self.budget)?,
-            None if self.root.is_null() => self.root = node.value,
+            None if self.document.value.is_null() => self.document.value = node.value,
             None if node.value.is_null() => {}
             None => return Err(syntax(at, "a second document ends here, and a file may hold one")),
         }
         Ok(())
     }
 
-    fn copy(&self, node: &Node) -> Result<Node, Limit> {
-        let bytes = weigh(&node.value, self.open.len())?;
+    fn copy(&self, node: &YamlValue) -> Result<YamlValue, Limit> {
+        let (bytes, depth) = measure(&node.value);
+        if self.open.len() + depth > MAX_DEPTH {
+            return Err(Limit::Depth);
+        }
         self.budget.aliased.spend(bytes)?;
         self.budget.parsed.spend(bytes)?;
         Ok(node.clone())
     }
 
-    fn mapping(&mut self, nodes: Vec<Node>) -> Node {
+    fn mapping(&mut self, nodes: Vec<YamlValue>) -> YamlValue {
         let stated_type = nodes.chunks_exact(2).find(|pair| pair[0].value == "type");
         let is_string = stated_type.map(|pair| pair[1].value == "string");
         let mut members = Vec::with_capacity(nodes.len() / 2);
@@ -154,29 +155,29 @@ impl Builder<'_> {
                 _ => members.push((key, node.value)),
             }
         }
-        let mut map = object(members.into_iter(), &mut self.repeated_keys);
+        let mut map = object(members.into_iter(), &mut self.document.remarks);
         for other in merged {
             let Value::Object(other) = other else { continue };
             for (key, value) in other {
                 map.entry(key).or_insert(value);
             }
         }
-        Node { value: Value::Object(map), as_written: None }
+        YamlValue { value: Value::Object(map), as_written: None }
     }
 }
 
-fn sequence(nodes: Vec<Node>) -> Node {
+fn sequence(nodes: Vec<YamlValue>) -> YamlValue {
     let is_flat = nodes.iter().all(|node| !node.value.is_array() && !node.value.is_object());
     let is_respelled = is_flat && nodes.iter().any(|node| node.as_written.is_some());
-    let as_written =
-        is_respelled.then(|| Box::new(nodes.iter().cloned().map(Node::into_written).collect()));
+    let as_written = is_respelled
+        .then(|| Box::new(nodes.iter().cloned().map(YamlValue::into_written).collect()));
     let mut items: Vec<Value> = nodes.into_iter().map(|node| node.value).collect();
     items.shrink_to_fit();
-    Node { value: Value::Array(items), as_written }
+    YamlValue { value: Value::Array(items), as_written }
 }
 
 /// Resolves a scalar by YAML 1.2's core schema, in which `no`, `on` and dates are text.
-fn scalar(mut text: String, is_text: bool) -> Node {
+fn scalar(mut text: String, is_text: bool) -> YamlValue {
     let value = match text.as_str() {
         _ if is_text => None,
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
@@ -186,11 +187,11 @@ fn scalar(mut text: String, is_text: bool) -> Node {
     };
     let Some(value) = value else {
         text.shrink_to_fit();
-        return Node { value: text.into(), as_written: None };
+        return YamlValue { value: text.into(), as_written: None };
     };
     let spelling = value.to_string();
     let as_written = (!value.is_null() && spelling != text).then(|| Box::new(text.into()));
-    Node { value, as_written }
+    YamlValue { value, as_written }
 }
 
 fn number(text: &str) -> Option<Number> {
@@ -203,16 +204,4 @@ fn number(text: &str) -> Option<Number> {
         .map(Number::from)
         .or_else(|| text.parse::<i64>().ok().map(Number::from))
         .or_else(|| Number::from_f64(text.parse().ok()?))
-}
-
-/// The memory that a copy takes, placed at this depth.
-fn weigh(value: &Value, depth: usize) -> Result<usize, Limit> {
-    let inner: Result<usize, Limit> = match value {
-        _ if depth > MAX_DEPTH => Err(Limit::Depth),
-        Value::String(text) => Ok(text.len()),
-        Value::Array(items) => items.iter().map(|item| weigh(item, depth + 1)).sum(),
-        Value::Object(map) => map.iter().map(|(k, v)| Ok(k.len() + weigh(v, depth + 1)?)).sum(),
-        _ => Ok(0),
-    };
-    Ok(VALUE_BYTES + inner?)
 }

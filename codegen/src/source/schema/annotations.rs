@@ -3,11 +3,11 @@
 use mcpgen_catalog::lunora;
 use serde_json::{Value, json};
 
-use super::parts::{Part, Role};
+use super::parts::{Part, Provenance, unshared};
 use super::scalars::compare;
-use super::types::Types;
+use super::types::{coerce, schema_of, stated_in};
 use super::{Normalizer, Object};
-use crate::source::site::Site;
+use crate::source::node::Node;
 
 const MAX_EXAMPLE_BYTES: usize = 80;
 
@@ -18,24 +18,23 @@ impl<'d> Normalizer<'_, 'd> {
         schema.extend(data);
     }
 
-    pub(super) fn annotate_reference(&self, schema: &mut Object, parts: &[Part<'d>], to: Site<'d>) {
+    pub(super) fn annotate_reference(&self, schema: &mut Object, parts: &[Part<'d>], to: Node<'d>) {
         self.describe(schema, parts);
         if last(parts, "default").or_else(|| example(parts)).is_some() {
             let (types, values) = self.types_and_values(&self.flatten(&[to]).parts);
-            let mut outline = Object::new();
-            outline.extend(types.to_value().map(|types| ("type".into(), types)));
+            let mut outline = schema_of(types);
             outline.extend(values.map(|values| ("enum".into(), values.into())));
             schema.extend(self.data(&outline, parts));
         }
     }
 
     fn describe(&self, schema: &mut Object, parts: &[Part<'d>]) {
-        let prose = |keyword, role: fn(Role) -> bool| {
-            let stated = parts.iter().rev().filter(|part| role(part.role));
-            stated.filter_map(|part| part.site.str(keyword)).map(str::trim).find(|s| !s.is_empty())
+        let prose = |keyword, provenance: fn(Provenance) -> bool| {
+            let stated = parts.iter().rev().filter(|part| provenance(part.provenance));
+            stated.filter_map(|part| part.node.str(keyword)).map(str::trim).find(|s| !s.is_empty())
         };
-        let title = prose("title", |role| role == Role::Own);
-        let description = prose("description", |role| role != Role::Shared);
+        let title = prose("title", |provenance| provenance == Provenance::Own);
+        let description = prose("description", |provenance| provenance != Provenance::Shared);
         let table = prose("x-lunora-table", |_| true).map(lunora::id_description);
         let description = description.or(table.as_deref());
         for (keyword, text) in [("title", title), ("description", description)] {
@@ -43,7 +42,7 @@ impl<'d> Normalizer<'_, 'd> {
             schema.extend(text.map(|text| (keyword.into(), text.into())));
         }
         for keyword in ["deprecated", "readOnly", "writeOnly"] {
-            if unshared(parts).find_map(|site| site.flag(keyword)) == Some(true) {
+            if unshared(parts).find_map(|node| node.flag(keyword)) == Some(true) {
                 schema.insert(keyword.into(), true.into());
             }
         }
@@ -66,23 +65,18 @@ impl<'d> Normalizer<'_, 'd> {
     }
 }
 
-/// The most specific first.
-fn unshared<'d>(parts: &[Part<'d>]) -> impl Iterator<Item = Site<'d>> {
-    parts.iter().rev().filter(|part| part.role != Role::Shared).map(|part| part.site)
-}
-
-fn last<'d>(parts: &[Part<'d>], keyword: &str) -> Option<Site<'d>> {
-    unshared(parts).find_map(|site| site.get(keyword)).filter(|site| !site.value.is_null())
+fn last<'d>(parts: &[Part<'d>], keyword: &str) -> Option<Node<'d>> {
+    unshared(parts).find_map(|node| node.get(keyword)).filter(|node| !node.value.is_null())
 }
 
 /// A short scalar. Examples of whole objects repeat their properties' examples at length.
-fn example<'d>(parts: &[Part<'d>]) -> Option<Site<'d>> {
+fn example<'d>(parts: &[Part<'d>]) -> Option<Node<'d>> {
     let example = last(parts, "example").or_else(|| last(parts, "examples")?.items().next())?;
     example.as_text().filter(|text| (1..=MAX_EXAMPLE_BYTES).contains(&text.len())).map(|_| example)
 }
 
 fn accepted(schema: &Object, value: &Value) -> Option<Value> {
-    let value = Types::stated_in(schema).coerce(value)?;
+    let value = coerce(stated_in(schema), value)?;
     let listed = schema.get("enum").and_then(Value::as_array);
     let order = |keyword| Some(compare(value.as_number()?, schema.get(keyword)?.as_number()?));
     let is_accepted = listed.is_none_or(|listed| listed.contains(&value))

@@ -1,10 +1,11 @@
 //! Keywords that only validate, and give a value no shape: `not`, `if`, `contains`, dependencies.
 
+use mcpgen_catalog::Types;
 use serde_json::{Value, json};
 
 use super::parts::Conjunction;
 use super::{Normalizer, Object, Position};
-use crate::source::site::Site;
+use crate::source::node::Node;
 
 impl<'d> Normalizer<'_, 'd> {
     pub(super) fn conditions(
@@ -14,8 +15,7 @@ impl<'d> Normalizer<'_, 'd> {
         at: Position<'d>,
     ) {
         for part in &conjunction.parts {
-            let mut own = Object::new();
-            self.conditions_of(&mut own, part.site, at);
+            let own = self.conditions_of(part.node, at);
             if own.keys().any(|keyword| schema.contains_key(keyword)) {
                 also(schema, own.into());
             } else {
@@ -30,57 +30,59 @@ impl<'d> Normalizer<'_, 'd> {
         }
     }
 
-    fn conditions_of(&mut self, schema: &mut Object, site: Site<'d>, at: Position<'d>) {
-        if let Some(negated) = site.get("not").and_then(|not| self.test(not, at)) {
+    fn conditions_of(&mut self, node: Node<'d>, at: Position<'d>) -> Object {
+        let mut schema = Object::new();
+        if let Some(negated) = node.get("not").and_then(|not| self.test(not, at)) {
             schema.insert("not".into(), negated);
         }
-        if let Some(test) = site.get("if").and_then(|test| self.test(test, at)) {
+        if let Some(test) = node.get("if").and_then(|test| self.test(test, at)) {
             schema.insert("if".into(), test);
             for keyword in ["then", "else"] {
-                let branch = site.get(keyword).map(|branch| self.schema(&[branch], at));
+                let branch = node.get(keyword).map(|branch| self.schema(&[branch], at));
                 schema.extend(branch.map(|branch| (keyword.into(), branch.into())));
             }
         }
-        if let Some(wanted) = site.get("contains") {
+        if let Some(wanted) = node.get("contains") {
             schema.insert("contains".into(), self.schema(&[wanted], at).into());
-            let least = site.get("minContains").and_then(|least| self.size(least));
+            let least = node.get("minContains").and_then(|least| self.size(least));
             schema.extend(least.map(|least| ("minContains".into(), least.into())));
         }
         let dependencies = ["dependentRequired", "dependentSchemas", "dependencies"];
-        for (name, needed) in dependencies.into_iter().flat_map(|keyword| site.map(keyword)) {
+        for (name, needed) in dependencies.into_iter().flat_map(|keyword| node.map(keyword)) {
             let (keyword, needed) = if needed.value.is_array() {
-                ("dependentRequired", needed.items().filter_map(Site::as_text).collect())
+                ("dependentRequired", needed.items().filter_map(Node::as_text).collect())
             } else {
                 ("dependentSchemas", Value::from(self.schema(&[needed], at)))
             };
             schema.entry(keyword).or_insert(json!({}))[name] = needed;
         }
+        schema
     }
 
-    /// A schema whose failure matters. Lowering errs towards accepting, which here would refuse
-    /// valid values, so only what is lowered exactly is kept.
-    fn test(&mut self, site: Site<'d>, at: Position<'d>) -> Option<Value> {
-        if self.is_exact(site, 4) {
-            return Some(self.schema(&[site], at).into());
+    /// The schema under `not` or `if`. Lowering may loosen a schema, and a looser one here would
+    /// refuse valid values, so it is kept only if it can be lowered exactly.
+    fn test(&mut self, node: Node<'d>, at: Position<'d>) -> Option<Value> {
+        if self.is_exact(node, 4) {
+            return Some(self.schema(&[node], at).into());
         }
-        self.documents.warn(site, "this condition is left to the backend to check");
+        self.documents.warn(node, "this condition is left to the backend to check");
         None
     }
 
-    fn is_exact(&mut self, site: Site<'d>, levels: usize) -> bool {
+    fn is_exact(&mut self, node: Node<'d>, levels: usize) -> bool {
         let Some(levels) = levels.checked_sub(1) else { return false };
         self.documents.spend(super::VISIT_BYTES);
-        site.value.is_object()
-            && site.members().all(|(keyword, value)| match keyword {
+        node.value.is_object()
+            && node.members().all(|(keyword, value)| match keyword {
                 "properties" => value.members().all(|(_, inner)| self.is_exact(inner, levels)),
                 "anyOf" | "allOf" => value.items().all(|inner| self.is_exact(inner, levels)),
                 "not" | "items" => self.is_exact(value, levels),
                 "$ref" => {
-                    self.documents.resolve(site).is_some_and(|inner| self.is_exact(inner, levels))
+                    self.documents.resolve(node).is_some_and(|inner| self.is_exact(inner, levels))
                 }
                 "pattern" => value.as_text().is_some_and(|p| self.pattern(value, &p).is_some()),
                 "enum" | "required" => value.items().next().is_some(),
-                "type" => self.stated_types(&self.flatten(&[site]).parts).to_value().is_some(),
+                "type" => self.stated_types(&self.flatten(&[node]).parts) != Types::ANY,
                 "minimum" | "maximum" | "minLength" | "maxLength" | "minItems" | "maxItems" => {
                     value.value.is_i64()
                 }

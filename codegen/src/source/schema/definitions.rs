@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use crate::source::documents::Documents;
-use crate::source::site::{Site, SiteId};
+use crate::source::node::{Node, NodeId};
 
 const MAX_NAME_LENGTH: usize = 120;
 /// How many references may follow one another with no property or item between them. Whoever
@@ -19,19 +19,21 @@ const MAX_UNGUARDED_VISITS: usize = 100_000;
 /// The keywords whose subschemas apply to the same value as the schema itself.
 const IN_PLACE: [&str; 7] = ["anyOf", "allOf", "not", "if", "then", "else", "dependentSchemas"];
 
+#[derive(Default)]
 pub(super) struct Definitions<'d> {
     /// The description's named schemas, which have the first claim to their names.
-    named: Option<Site<'d>>,
-    names: HashMap<Vec<SiteId>, String>,
+    named: Option<Node<'d>>,
+    names: HashMap<Vec<NodeId>, String>,
     /// Each name in use, with the last number that was put after it to make another.
     taken: HashMap<String, usize>,
-    pending: VecDeque<(String, Vec<Site<'d>>)>,
+    /// The definitions that have a name and are not lowered yet.
+    pub(super) pending: VecDeque<(String, Vec<Node<'d>>)>,
     defined: BTreeMap<String, Definition<'d>>,
     used: Vec<String>,
 }
 
 struct Definition<'d> {
-    site: Site<'d>,
+    node: Node<'d>,
     /// As text, which takes a tenth of the memory.
     schema: Schema,
     references: Vec<String>,
@@ -40,63 +42,66 @@ struct Definition<'d> {
 }
 
 impl<'d> Definitions<'d> {
-    pub(super) fn new(named: Option<Site<'d>>) -> Self {
-        Self {
-            named,
-            names: HashMap::new(),
-            taken: HashMap::new(),
-            pending: VecDeque::new(),
-            defined: BTreeMap::new(),
-            used: Vec::new(),
-        }
+    pub(super) fn new(named: Option<Node<'d>>) -> Self {
+        Self { named, ..Self::default() }
     }
 
-    pub(super) fn named(&self, name: &str) -> Option<Site<'d>> {
+    pub(super) fn named(&self, name: &str) -> Option<Node<'d>> {
         self.named?.get(name)
     }
 
     /// The name for a reference's target, which is queued to be lowered if it is new.
-    pub(super) fn name_target(&mut self, target: Site<'d>, reference: &str) -> String {
+    pub(super) fn name_target(&mut self, target: Node<'d>, reference: &str) -> String {
         self.name(&[target], || name_in(reference))
     }
 
-    /// The same for a merge that is moved out of its owner.
-    pub(super) fn name_merge(&mut self, sites: &[Site<'d>], owner: &str, property: &str) -> String {
-        self.name(sites, || cleaned(&format!("{owner}_{property}")))
+    /// The name for a merged schema that becomes a definition, which is queued if it is new.
+    pub(super) fn name_merge(&mut self, nodes: &[Node<'d>], owner: &str, property: &str) -> String {
+        self.name(nodes, || cleaned(&format!("{owner}_{property}")))
     }
 
-    fn name(&mut self, sites: &[Site<'d>], wanted: impl FnOnce() -> String) -> String {
-        let key: Vec<SiteId> = sites.iter().map(|site| site.id()).collect();
+    fn name(&mut self, nodes: &[Node<'d>], wanted: impl FnOnce() -> String) -> String {
+        let key: Vec<NodeId> = nodes.iter().map(|node| node.id()).collect();
         if let Some(name) = self.names.get(&key) {
             return name.clone();
         }
-        let wanted = wanted();
+        let name = self.take_name(wanted(), &key);
+        self.names.insert(key, name.clone());
+        self.pending.push_back((name.clone(), nodes.to_vec()));
+        name
+    }
+
+    /// A new name for a changed copy of a definition.
+    pub(super) fn name_copy(&mut self, original: &str, suffix: &str) -> String {
+        self.take_name(format!("{original}_{suffix}"), &[])
+    }
+
+    fn take_name(&mut self, wanted: String, key: &[NodeId]) -> String {
         let mut name = wanted.clone();
-        while self.taken.contains_key(&name) || self.is_reserved(&name, &key) {
+        while self.taken.contains_key(&name) || self.is_reserved(&name, key) {
             let number = self.taken.entry(wanted.clone()).or_insert(1);
             *number += 1;
             name = format!("{wanted}_{number}");
         }
         self.taken.insert(name.clone(), 1);
-        self.names.insert(key, name.clone());
-        self.pending.push_back((name.clone(), sites.to_vec()));
         name
     }
 
-    fn is_reserved(&self, name: &str, key: &[SiteId]) -> bool {
-        self.named(name).is_some_and(|site| key != [site.id()] && !site.has("$ref"))
-    }
-
-    pub(super) fn next_pending(&mut self) -> Option<(String, Vec<Site<'d>>)> {
-        self.pending.pop_front()
+    fn is_reserved(&self, name: &str, key: &[NodeId]) -> bool {
+        self.named(name).is_some_and(|node| key != [node.id()] && !node.has("$ref"))
     }
 
     /// Stores a body, and returns its size.
-    pub(super) fn define(&mut self, name: String, site: Site<'d>, body: &Value) -> usize {
-        let definition = Definition::new(site, body);
-        let size = definition.schema.size();
+    pub(super) fn define(&mut self, name: String, node: Node<'d>, body: &Value) -> usize {
+        let definition = Definition::new(node, body);
+        let size = definition.schema.text().len();
         self.defined.insert(name, definition);
         size
+    }
+
+    pub(super) fn define_copy(&mut self, name: String, original: &str, body: &Value) -> usize {
+        let node = self.defined.get(original).map(|original| original.node);
+        node.map_or(0, |node| self.define(name, node, body))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<Value> {
@@ -104,7 +109,7 @@ impl<'d> Definitions<'d> {
     }
 
     pub(super) fn keep(&mut self, schema: &Value) -> Schema {
-        collect_references(schema, &|_| true, &mut self.used);
+        self.used.extend(Schema::referents(schema, |_| true));
         Schema::new(schema)
     }
 
@@ -113,8 +118,8 @@ impl<'d> Definitions<'d> {
             let Some(definition) = self.defined.get_mut(&name) else { continue };
             let message =
                 "the alternatives here lead back to it, or too far; any value is accepted";
-            documents.warn(definition.site, message);
-            *definition = Definition::new(definition.site, &json!({}));
+            documents.warn(definition.node, message);
+            *definition = Definition::new(definition.node, &json!({}));
         }
         let mut kept = BTreeMap::new();
         while let Some(name) = self.used.pop() {
@@ -154,27 +159,11 @@ impl<'d> Definitions<'d> {
 }
 
 impl<'d> Definition<'d> {
-    fn new(site: Site<'d>, body: &Value) -> Self {
-        let (mut references, mut unguarded) = (Vec::new(), Vec::new());
-        collect_references(body, &|_| true, &mut references);
-        collect_references(body, &|keyword| IN_PLACE.contains(&keyword), &mut unguarded);
-        Self { site, schema: Schema::new(body), references, unguarded }
+    fn new(node: Node<'d>, body: &Value) -> Self {
+        let references = Schema::referents(body, |_| true);
+        let unguarded = Schema::referents(body, |keyword| IN_PLACE.contains(&keyword));
+        Self { node, schema: Schema::new(body), references, unguarded }
     }
-}
-
-fn collect_references(schema: &Value, enters: &dyn Fn(&str) -> bool, found: &mut Vec<String>) {
-    let mut visit = |inner| collect_references(inner, enters, found);
-    for (keyword, value) in schema.as_object().into_iter().flatten().filter(|(k, _)| enters(k)) {
-        match (keyword.as_str(), value) {
-            ("enum" | "default" | "examples" | "dependentRequired", _) => {}
-            ("properties" | "patternProperties" | "dependentSchemas", Value::Object(map)) => {
-                map.values().for_each(&mut visit);
-            }
-            (_, Value::Array(items)) => items.iter().for_each(&mut visit),
-            _ => visit(value),
-        }
-    }
-    found.extend(Schema::referent(schema).map(str::to_owned));
 }
 
 /// What a reference calls its target: the last steps of its pointer, or else its file.

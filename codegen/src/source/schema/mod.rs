@@ -8,24 +8,27 @@
 mod annotations;
 mod conditions;
 mod definitions;
+mod loosen;
 mod parts;
 mod pattern;
 mod scalars;
 mod structure;
 mod types;
 mod unions;
+mod xml;
 
 use std::collections::HashMap;
 
-use mcpgen_catalog::Schema;
+use mcpgen_catalog::{Schema, Types};
 use serde_json::{Map, Value, json};
 
 use self::definitions::Definitions;
+use self::loosen::Loosened;
+pub(super) use self::loosen::Optional;
 use self::parts::{Conjunction, Part};
 use self::pattern::Patterns;
-use self::types::Types;
 use super::documents::Documents;
-use super::site::{Site, SiteId};
+use super::node::{Node, NodeId};
 
 type Object = Map<String, Value>;
 
@@ -50,9 +53,10 @@ pub(super) struct Normalizer<'a, 'd> {
     documents: &'a Documents<'d>,
     siblings: Siblings,
     definitions: Definitions<'d>,
+    loosened: Loosened,
     patterns: Patterns,
     /// The named schemas that extend each schema through `allOf`.
-    subtypes: HashMap<SiteId, Vec<(&'d str, Site<'d>)>>,
+    subtypes: HashMap<NodeId, Vec<(&'d str, Node<'d>)>>,
     /// The start of the names of definitions that are hoisted out of the current schema.
     owner: String,
     nodes_left: usize,
@@ -62,7 +66,8 @@ pub(super) struct Normalizer<'a, 'd> {
 #[derive(Clone, Copy, Default)]
 struct Position<'d> {
     depth: usize,
-    /// Inside a copy of what is also lowered elsewhere. Copies within copies would multiply.
+    /// Whether this is inside a copy of a schema that is also lowered elsewhere. There, further
+    /// copies become definitions, since copies within copies would grow exponentially.
     in_copy: bool,
     /// The nearest property's name.
     property: &'d str,
@@ -79,12 +84,13 @@ impl<'a, 'd> Normalizer<'a, 'd> {
     pub(super) fn new(
         documents: &'a Documents<'d>,
         siblings: Siblings,
-        named: Option<Site<'d>>,
+        named: Option<Node<'d>>,
     ) -> Self {
         Self {
             documents,
             siblings,
             definitions: Definitions::new(named),
+            loosened: Loosened::default(),
             patterns: Patterns::default(),
             subtypes: unions::subtypes(named),
             owner: String::new(),
@@ -93,20 +99,20 @@ impl<'a, 'd> Normalizer<'a, 'd> {
     }
 
     /// Lowers a schema, always to an object, along with the definitions that it needs.
-    pub(super) fn lower(&mut self, site: Site<'d>, owner: &str) -> Value {
+    pub(super) fn lower(&mut self, node: Node<'d>, owner: &str) -> Value {
         self.begin(owner);
-        let schema = self.schema(&[site], Position::default());
-        while let Some((name, sites)) = self.definitions.next_pending() {
+        let schema = self.schema(&[node], Position::default());
+        while let Some((name, nodes)) = self.definitions.pending.pop_front() {
             self.begin(&name);
-            let conjunction = self.flatten(&sites);
+            let conjunction = self.flatten(&nodes);
             let body = self.expand(&conjunction, Position::default());
-            let stored = self.definitions.define(name, sites[0], &body.into());
+            let stored = self.definitions.define(name, nodes[0], &body.into());
             self.documents.spend(stored);
         }
         schema.into()
     }
 
-    /// A lowered schema itself, or the definition that it refers to under its own annotations.
+    /// If a lowered schema is a reference, its definition with the reference's annotations added.
     pub(super) fn inline(&self, schema: &Value) -> Value {
         let Some(mut target) = Schema::referent(schema).and_then(|n| self.definitions.get(n))
         else {
@@ -122,7 +128,7 @@ impl<'a, 'd> Normalizer<'a, 'd> {
     /// Stores a lowered schema for the catalog, which keeps the definitions that it reaches.
     pub(super) fn keep(&mut self, schema: &Value) -> Schema {
         let stored = self.definitions.keep(schema);
-        self.documents.spend(stored.size());
+        self.documents.spend(stored.text().len());
         stored
     }
 
@@ -136,32 +142,35 @@ impl<'a, 'd> Normalizer<'a, 'd> {
     }
 
     /// Lowers a conjunction to a reference where one will do, and else in place.
-    fn schema(&mut self, sites: &[Site<'d>], at: Position<'d>) -> Object {
-        let Some(&first) = sites.first() else { return Object::new() };
+    fn schema(&mut self, nodes: &[Node<'d>], at: Position<'d>) -> Object {
+        let Some(&first) = nodes.first() else { return Object::new() };
         if !self.admit(first) {
             return Object::new();
         }
-        if let Some(alias) = self.alias(sites) {
+        if let Some(alias) = self.alias(nodes) {
             let name = self.definitions.name_target(alias.target, alias.reference);
             let mut schema = reference(&name);
-            if alias.wrappers.iter().any(|part| types::declares_null(part.site)) {
-                schema = or_null(schema);
+            if alias.wrappers.iter().any(|part| types::declares_null(part.node)) {
+                schema = only("anyOf", json!([schema, { "type": "null" }]));
             }
             self.annotate_reference(&mut schema, &alias.wrappers, alias.target);
+            if structure::is_marked_open(&alias.wrappers) {
+                schema.insert(Schema::OPEN_MARKS[0].into(), true.into());
+            }
             return schema;
         }
-        let conjunction = self.flatten(sites);
+        let conjunction = self.flatten(nodes);
         if at.depth > MAX_INLINE_DEPTH || (at.in_copy && conjunction.makes_copies()) {
-            return reference(&self.definitions.name_merge(sites, &self.owner, at.property));
+            return reference(&self.definitions.name_merge(nodes, &self.owner, at.property));
         }
         self.expand(&conjunction, at)
     }
 
     /// Counts a node, and says whether there is room for it.
-    fn admit(&mut self, site: Site<'d>) -> bool {
+    fn admit(&mut self, node: Node<'d>) -> bool {
         if self.nodes_left == 1 {
             let message = format!("the schema grows past {MAX_NODES} nodes; the rest is unchecked");
-            self.documents.warn(site, message);
+            self.documents.warn(node, message);
         }
         self.documents.spend(VISIT_BYTES);
         self.nodes_left = self.nodes_left.saturating_sub(1);
@@ -184,21 +193,17 @@ impl<'a, 'd> Normalizer<'a, 'd> {
         let parts = conjunction.parts.as_slice();
         // Each part is searched for every keyword.
         self.documents.spend(parts.len().saturating_sub(1) * 4 * VISIT_BYTES);
-        let mut schema = Object::new();
-        if parts.iter().any(|part| *part.site.value == false) {
-            schema.insert("not".into(), json!({}));
-            return schema;
+        if parts.iter().any(|part| *part.node.value == false) {
+            return only("not", json!({}));
         }
         let (types, values) = self.types_and_values(parts);
-        if let Some(types) = types.to_value() {
-            schema.insert("type".into(), types);
+        let mut schema = types::schema_of(types);
+        schema.extend(self.scalar_keywords(parts, types));
+        if types.overlaps(Types::OBJECT) {
+            schema.extend(self.object_keywords(conjunction, at.deeper()));
         }
-        self.scalar_keywords(&mut schema, parts, types);
-        if types.allows(Types::OBJECT) {
-            self.object_keywords(&mut schema, conjunction, at.deeper());
-        }
-        if types.allows(Types::ARRAY) {
-            self.array_keywords(&mut schema, parts, at.deeper());
+        if types.overlaps(Types::ARRAY) {
+            schema.extend(self.array_keywords(parts, at.deeper()));
         }
         if let Some(values) = values {
             types::place_values(&mut schema, types, values);
@@ -209,17 +214,20 @@ impl<'a, 'd> Normalizer<'a, 'd> {
 }
 
 /// The value of a keyword in each part that has it.
-fn each<'d>(parts: &[Part<'d>], keyword: &str) -> impl DoubleEndedIterator<Item = Site<'d>> {
-    parts.iter().filter_map(move |part| part.site.get(keyword))
+fn each<'d>(parts: &[Part<'d>], keyword: &str) -> impl DoubleEndedIterator<Item = Node<'d>> {
+    parts.iter().filter_map(move |part| part.node.get(keyword))
+}
+
+/// Whether any part has one of these keywords.
+fn has_any(parts: &[Part<'_>], keywords: &[&str]) -> bool {
+    keywords.iter().any(|keyword| each(parts, keyword).next().is_some())
 }
 
 fn reference(name: &str) -> Object {
-    match Schema::reference(name) {
-        Value::Object(reference) => reference,
-        _ => Object::new(),
-    }
+    Schema::reference(name).as_object().cloned().unwrap_or_default()
 }
 
-fn or_null(schema: Object) -> Object {
-    Object::from_iter([("anyOf".to_owned(), json!([schema, { "type": "null" }]))])
+/// The schema that has this one keyword.
+fn only(keyword: &str, value: Value) -> Object {
+    Object::from_iter([(keyword.to_owned(), value)])
 }

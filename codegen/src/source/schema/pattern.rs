@@ -6,7 +6,7 @@ use jsonschema_regex::{is_valid_ecma_regex, to_rust_regex};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::Normalizer;
-use crate::source::site::Site;
+use crate::source::node::Node;
 
 const MAX_LENGTH: usize = 4096;
 /// A pattern of fewer states than this is sure to compile, so parsing it is proof enough.
@@ -39,7 +39,7 @@ pub(super) struct Patterns {
 
 impl<'d> Normalizer<'_, 'd> {
     /// The pattern in a form that compiles. One that has none must not block valid values.
-    pub(super) fn pattern(&mut self, site: Site<'d>, pattern: &str) -> Option<String> {
+    pub(super) fn pattern(&mut self, node: Node<'d>, pattern: &str) -> Option<String> {
         self.documents.spend(pattern.len());
         if !self.patterns.verdicts.contains_key(pattern) && !self.documents.has_failed() {
             // Parsing costs far more than copying, and Unicode classes most of all.
@@ -51,10 +51,10 @@ impl<'d> Normalizer<'_, 'd> {
         }
         let verdict = self.patterns.verdicts.get(pattern).cloned().flatten();
         match &verdict {
-            None => self.documents.warn(site, "this pattern cannot be used; the backend checks it"),
+            None => self.documents.warn(node, "this pattern cannot be used; the backend checks it"),
             Some(rewritten) if rewritten.replace('\\', "") != pattern.replace('\\', "") => {
                 let message = format!("this pattern is in another dialect; read as `{rewritten}`");
-                self.documents.warn(site, message);
+                self.documents.warn(node, message);
             }
             Some(_) => {}
         }

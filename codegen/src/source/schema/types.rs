@@ -1,133 +1,17 @@
 //! Which kinds of value a conjunction allows: `type`, `enum`, `const` and the spellings of null.
 
 use std::collections::HashSet;
-use std::ops::{BitAnd, BitOr};
+use std::ops::BitOr;
 
+use mcpgen_catalog::Types;
 use serde_json::{Number, Value};
 
-use super::parts::{Part, Role};
-use super::{Normalizer, Object, each};
-use crate::source::site::Site;
+use super::parts::{Part, Provenance, unshared};
+use super::{Normalizer, Object, each, has_any, only};
+use crate::source::node::Node;
 
 /// Data in a schema may nest this deep, so that the lock can always be read back.
 const MAX_DATA_DEPTH: usize = 16;
-
-/// A set of JSON types.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Types(u8);
-
-impl Types {
-    const NONE: Self = Self(0);
-    pub(super) const OBJECT: Self = Self(1);
-    pub(super) const ARRAY: Self = Self(2);
-    pub(super) const STRING: Self = Self(4);
-    pub(super) const INTEGER: Self = Self(8);
-    /// Includes the integers.
-    const NUMBER: Self = Self(8 | 16);
-    const BOOLEAN: Self = Self(32);
-    const NULL: Self = Self(64);
-    pub(super) const ANY: Self = Self(127);
-    const NAMED: [(&str, Self); 7] = [
-        ("object", Self::OBJECT),
-        ("array", Self::ARRAY),
-        ("string", Self::STRING),
-        ("number", Self::NUMBER),
-        ("integer", Self::INTEGER),
-        ("boolean", Self::BOOLEAN),
-        ("null", Self::NULL),
-    ];
-
-    pub(super) fn allows(self, other: Self) -> bool {
-        self & other == other
-    }
-
-    fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    fn named(name: &str) -> Option<Self> {
-        Self::NAMED.iter().find(|(known, _)| *known == name).map(|(_, types)| *types)
-    }
-
-    /// What authors mean by the type names of their programming languages.
-    fn guessed(name: &str) -> Self {
-        match name.to_ascii_lowercase().as_str() {
-            "int" | "long" | "int32" | "int64" | "uint" | "uint32" | "uint64" => Self::INTEGER,
-            "float" | "double" | "decimal" | "numeric" => Self::NUMBER,
-            "bool" => Self::BOOLEAN,
-            "str" | "text" | "date" | "datetime" | "date-time" | "uuid" | "url" => Self::STRING,
-            "list" => Self::ARRAY,
-            "dict" | "map" | "hash" => Self::OBJECT,
-            other => Self::named(other).unwrap_or(Self::ANY),
-        }
-    }
-
-    fn of(value: &Value) -> Self {
-        match value {
-            Value::Null => Self::NULL,
-            Value::Bool(_) => Self::BOOLEAN,
-            Value::Number(n) if n.as_f64().is_some_and(|n| n.fract() == 0.0) => Self::INTEGER,
-            Value::Number(_) => Self::NUMBER,
-            Value::String(_) => Self::STRING,
-            Value::Array(_) => Self::ARRAY,
-            Value::Object(_) => Self::OBJECT,
-        }
-    }
-
-    /// The types that a lowered schema states.
-    pub(super) fn stated_in(schema: &Object) -> Self {
-        let named = |name: &Value| name.as_str().and_then(Self::named).unwrap_or(Self::ANY);
-        match schema.get("type") {
-            Some(Value::Array(names)) => names.iter().map(named).fold(Self::NONE, Self::bitor),
-            Some(name) => named(name),
-            None => Self::ANY,
-        }
-    }
-
-    pub(super) fn to_value(self) -> Option<Value> {
-        if self == Self::ANY {
-            return None;
-        }
-        let is_listed =
-            |types| self.allows(types) && !(types == Self::INTEGER && self.allows(Self::NUMBER));
-        let listed = Self::NAMED.iter().filter(|(_, types)| is_listed(*types));
-        let mut names: Vec<Value> = listed.map(|(name, _)| (*name).into()).collect();
-        if names.len() > 1 { Some(names.into()) } else { names.pop() }
-    }
-
-    /// The value as one of these types, if it is one or was only quoted wrongly.
-    pub(super) fn coerce(self, value: &Value) -> Option<Value> {
-        let converted = match value {
-            Value::Number(number) if self.allows(Self::of(value)) => whole(number).into(),
-            _ if self.allows(Self::of(value)) => value.clone(),
-            Value::Number(_) | Value::Bool(_) => value.to_string().into(),
-            Value::String(text) => match text.to_ascii_lowercase().parse().ok()? {
-                Value::Number(number) => whole(&number).into(),
-                flag @ Value::Bool(_) => flag,
-                _ => return None,
-            },
-            _ => return None,
-        };
-        (self.allows(Self::of(&converted)) && is_shallow(value, MAX_DATA_DEPTH))
-            .then_some(converted)
-    }
-}
-
-impl BitAnd for Types {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-}
-
-impl BitOr for Types {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
 
 impl<'d> Normalizer<'_, 'd> {
     /// The types that the parts allow, and the values if they list them.
@@ -136,11 +20,11 @@ impl<'d> Normalizer<'_, 'd> {
         let mut types = if stated == Types::ANY { implied_types(parts) } else { stated };
         let mut values = self.values(parts, types).filter(|_| types != Types::NULL);
         if let Some(values) = &values {
-            let listed = values.iter().map(Types::of).fold(Types::NONE, Types::bitor);
+            let listed: Types = values.iter().map(type_of).collect();
             types = match types {
                 Types::ANY => listed,
                 _ if lists_items(types, values) => types,
-                _ if types.allows(listed.without(Types::NULL)) => types | listed,
+                _ if listed.without(types | Types::NULL) == Types::NONE => types | listed,
                 _ => listed,
             };
         }
@@ -156,38 +40,41 @@ impl<'d> Normalizer<'_, 'd> {
     pub(super) fn stated_types(&self, parts: &[Part<'d>]) -> Types {
         let (mut all, mut is_own) = (Types::ANY, false);
         for part in parts {
-            let types = match self.types_of(part.site) {
+            let types = match self.types_of(part.node) {
                 Types::ANY => continue,
                 Types::NULL => Types::NULL,
                 types => types.without(Types::NULL),
             };
             if all & types == Types::NONE && is_own {
                 let message = "this type contradicts one that it is merged with, and replaces it";
-                self.documents.warn(part.site, message);
+                self.documents.warn(part.node, message);
             }
             all = if all & types == Types::NONE { types } else { all & types };
-            is_own = part.role != Role::Shared;
+            is_own = part.provenance != Provenance::Shared;
         }
         all
     }
 
-    fn types_of(&self, site: Site<'d>) -> Types {
-        if site.is("x-kubernetes-int-or-string") || site.str("format") == Some("int-or-string") {
+    fn types_of(&self, node: Node<'d>) -> Types {
+        if node.is("x-kubernetes-int-or-string") || node.str("format") == Some("int-or-string") {
             return Types::STRING | Types::INTEGER;
         }
-        let Some(stated) = site.get("type") else { return Types::ANY };
-        let one = |name: Site<'d>| match name.value {
+        let Some(stated) = node.get("type") else { return Types::ANY };
+        let one = |name: Node<'d>| match name.value {
             Value::Null => Types::NULL,
             Value::String(name) if name == "file" => Types::STRING,
-            Value::String(name) => Types::named(name).unwrap_or_else(|| {
-                let guess = Types::guessed(name);
-                let read = guess.to_value().unwrap_or("any value".into());
-                let read = read.as_str().unwrap_or_default();
-                self.documents.warn(site, format!("`{name}` is not a type; read as {read}"));
+            Value::String(_) if Types::from_keyword(name.value) != Types::ANY => {
+                Types::from_keyword(name.value)
+            }
+            Value::String(name) => {
+                let guess = guessed(name);
+                let known = guess.named().next().filter(|_| guess != Types::ANY);
+                let read = known.map_or("any value", |(name, _)| name);
+                self.documents.warn(node, format!("`{name}` is not a type; read as {read}"));
                 guess
-            }),
+            }
             _ => {
-                self.documents.warn(site, "`type` is not a name, and is ignored");
+                self.documents.warn(node, "`type` is not a name, and is ignored");
                 Types::ANY
             }
         };
@@ -202,7 +89,7 @@ impl<'d> Normalizer<'_, 'd> {
     fn values(&self, parts: &[Part<'d>], types: Types) -> Option<Vec<Value>> {
         let mut common: Option<Vec<Value>> = None;
         for part in parts {
-            let Some(listed) = self.values_of(part.site, types) else { continue };
+            let Some(listed) = self.values_of(part.node, types) else { continue };
             let before: HashSet<&Value> = common.iter().flatten().collect();
             let kept: Vec<Value> = listed.iter().filter(|v| before.contains(v)).cloned().collect();
             common = Some(if kept.is_empty() { listed } else { kept });
@@ -210,27 +97,76 @@ impl<'d> Normalizer<'_, 'd> {
         common
     }
 
-    fn values_of(&self, site: Site<'d>, types: Types) -> Option<Vec<Value>> {
-        let listed = match site.get("const") {
+    fn values_of(&self, node: Node<'d>, types: Types) -> Option<Vec<Value>> {
+        let listed = match node.get("const") {
             Some(only) => std::slice::from_ref(only.value),
-            None => site.get("enum")?.value.as_array().map_or(&[][..], Vec::as_slice),
+            None => node.get("enum")?.value.as_array().map_or(&[][..], Vec::as_slice),
         };
         if listed.is_empty() || !listed.iter().all(|value| is_shallow(value, MAX_DATA_DEPTH)) {
-            self.documents.warn(site, "`enum` is not a usable list of values, and is ignored");
+            self.documents.warn(node, "`enum` is not a usable list of values, and is ignored");
             return None;
         }
-        let fits = |value: &Value| value.is_null() || types.allows(Types::of(value));
+        let fits = |value: &Value| value.is_null() || types.admits(value);
         if !listed.iter().all(fits) {
             let message = "the listed values are not of the stated type; read as they were meant";
-            self.documents.warn(site, message);
+            self.documents.warn(node, message);
         }
         let mut seen = HashSet::new();
         let values =
-            listed.iter().map(|value| types.coerce(value).unwrap_or_else(|| value.clone()));
+            listed.iter().map(|value| coerce(types, value).unwrap_or_else(|| value.clone()));
         let values: Vec<Value> = values.filter(|value| seen.insert(value.to_string())).collect();
         self.documents.spend(seen.iter().map(|text| text.len() + 2 * super::VISIT_BYTES).sum());
         Some(values)
     }
+}
+
+/// What authors mean by the type names of their programming languages.
+fn guessed(name: &str) -> Types {
+    match name.to_ascii_lowercase().as_str() {
+        "int" | "long" | "int32" | "int64" | "uint" | "uint32" | "uint64" => Types::INTEGER,
+        "float" | "double" | "decimal" | "numeric" => Types::NUMBER,
+        "bool" => Types::BOOLEAN,
+        "str" | "text" | "date" | "datetime" | "date-time" | "uuid" | "url" => Types::STRING,
+        "list" => Types::ARRAY,
+        "dict" | "map" | "hash" => Types::OBJECT,
+        other => Types::from_keyword(&other.into()),
+    }
+}
+
+/// The narrowest type of a value that the keyword `type` has a name for.
+fn type_of(value: &Value) -> Types {
+    if Types::FRACTION.admits(value) { Types::NUMBER } else { Types::of(value) }
+}
+
+/// The types that a lowered schema states.
+pub(super) fn stated_in(schema: &Object) -> Types {
+    schema.get("type").map_or(Types::ANY, Types::from_keyword)
+}
+
+/// The schema that states these types, and is empty if every type is allowed.
+pub(super) fn schema_of(types: Types) -> Object {
+    match Vec::from_iter(types.named().map(|(name, _)| name))[..] {
+        _ if types == Types::ANY => Object::new(),
+        [] => Object::new(),
+        [name] => only("type", name.into()),
+        ref names => only("type", names.into()),
+    }
+}
+
+/// The value as one of these types, if it is one or was only quoted wrongly.
+pub(super) fn coerce(types: Types, value: &Value) -> Option<Value> {
+    let converted = match value {
+        Value::Number(number) if types.admits(value) => whole(number).into(),
+        _ if types.admits(value) => value.clone(),
+        Value::Number(_) | Value::Bool(_) => value.to_string().into(),
+        Value::String(text) => match text.to_ascii_lowercase().parse().ok()? {
+            Value::Number(number) => whole(&number).into(),
+            flag @ Value::Bool(_) => flag,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    (types.admits(&converted) && is_shallow(value, MAX_DATA_DEPTH)).then_some(converted)
 }
 
 /// Writes `enum`, on the items where an array lists what its items may be.
@@ -238,8 +174,8 @@ pub(super) fn place_values(schema: &mut Object, types: Types, mut values: Vec<Va
     if !lists_items(types, &values) {
         schema.insert("enum".into(), values.into());
     } else if let Value::Object(items) = schema.entry("items").or_insert(Object::new().into()) {
-        let item_types = Types::stated_in(items);
-        values = values.iter().filter_map(|value| item_types.coerce(value)).collect();
+        let item_types = stated_in(items);
+        values = values.iter().filter_map(|value| coerce(item_types, value)).collect();
         if !values.is_empty() && !items.contains_key("$ref") && !items.contains_key("anyOf") {
             items.entry("enum").or_insert(values.into());
         }
@@ -251,10 +187,9 @@ fn lists_items(types: Types, values: &[Value]) -> bool {
 }
 
 fn implied_types(parts: &[Part<'_>]) -> Types {
-    let any = |keywords: &[&str]| keywords.iter().any(|key| each(parts, key).next().is_some());
-    if any(&["properties", "additionalProperties", "patternProperties"]) {
+    if has_any(parts, &["properties", "additionalProperties", "patternProperties"]) {
         Types::OBJECT
-    } else if any(&["items", "prefixItems"]) {
+    } else if has_any(parts, &["items", "prefixItems"]) {
         Types::ARRAY
     } else if each(parts, "format").any(|format| format.value == "binary") {
         Types::STRING
@@ -265,15 +200,14 @@ fn implied_types(parts: &[Part<'_>]) -> Types {
 
 /// Null is allowed by a part that is there only to allow it, or by the last part with a type.
 pub(super) fn allows_null(parts: &[Part<'_>]) -> bool {
-    let own = || parts.iter().filter(|part| part.role != Role::Shared).map(|part| part.site);
-    own().any(|site| !site.has("type") && declares_null(site))
-        || own().rfind(|site| site.has("type")).is_some_and(declares_null)
+    unshared(parts).any(|node| !node.has("type") && declares_null(node))
+        || unshared(parts).find(|node| node.has("type")).is_some_and(declares_null)
 }
 
-pub(super) fn declares_null(site: Site<'_>) -> bool {
-    site.is("nullable")
-        || site.is("x-nullable")
-        || site.list("type").any(|name| name.value == "null" || name.value.is_null())
+pub(super) fn declares_null(node: Node<'_>) -> bool {
+    node.is("nullable")
+        || node.is("x-nullable")
+        || node.list("type").any(|name| name.value == "null" || name.value.is_null())
 }
 
 /// `3.0` as `3`, so that equal numbers are equal values.

@@ -2,13 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use mcpgen_catalog::Schema;
 use serde_json::{Value, json};
 
 use super::definitions::name_in;
-use super::parts::{Conjunction, Role, Union, constrains};
-use super::types::{allows_null, declares_null};
-use super::{MAX_INLINE_DEPTH, Normalizer, Object, Position, VISIT_BYTES, each, reference};
-use crate::source::site::{Site, SiteId};
+use super::parts::{AlternativeList, Conjunction, Provenance, constrains};
+use super::types::{allows_null, coerce, declares_null, stated_in};
+use super::{
+    MAX_INLINE_DEPTH, Normalizer, Object, Position, VISIT_BYTES, each, has_any, only, reference,
+};
+use crate::source::node::{Node, NodeId};
 
 /// Several lists of alternatives are multiplied out only up to this many combinations.
 const MAX_COMBINATIONS: usize = 256;
@@ -16,24 +19,24 @@ const MAX_COMBINATIONS: usize = 256;
 /// The alternatives to choose among next.
 pub(super) struct Choice<'d> {
     /// The list that they come from. Subtypes come from none, and their base is an alternative too.
-    list: Option<SiteId>,
+    list: Option<NodeId>,
     alternatives: Vec<Alternative<'d>>,
     /// The property whose value tells them apart.
     discriminator: Option<&'d str>,
 }
 
 struct Alternative<'d> {
-    site: Site<'d>,
+    node: Node<'d>,
     /// The named schema that it is, with the reference or name that it goes by.
-    named: Option<(&'d str, Site<'d>)>,
+    named: Option<(&'d str, Node<'d>)>,
     /// The discriminator's values for it, where the description gives them.
     tags: Vec<&'d str>,
 }
 
 /// Indexes the named schemas by the schemas that they extend.
-pub(super) fn subtypes<'d>(named: Option<Site<'d>>) -> HashMap<SiteId, Vec<(&'d str, Site<'d>)>> {
+pub(super) fn subtypes<'d>(named: Option<Node<'d>>) -> HashMap<NodeId, Vec<(&'d str, Node<'d>)>> {
     let mut subtypes: HashMap<_, Vec<_>> = HashMap::new();
-    for (name, schema) in named.into_iter().flat_map(Site::members) {
+    for (name, schema) in named.into_iter().flat_map(Node::members) {
         let references = schema.list("allOf").filter_map(|member| member.str("$ref"));
         let local = references.filter(|reference| reference.starts_with('#'));
         for base in local.filter_map(|reference| named?.get(reference.rsplit('/').next()?)) {
@@ -45,12 +48,9 @@ pub(super) fn subtypes<'d>(named: Option<Site<'d>>) -> HashMap<SiteId, Vec<(&'d 
 
 impl<'d> Normalizer<'_, 'd> {
     pub(super) fn choice(&self, all: &Conjunction<'d>, at: Position<'d>) -> Option<Choice<'d>> {
-        // Listed values say all that alternatives could.
-        let lists_values = each(&all.parts, "enum")
-            .flat_map(Site::items)
-            .chain(each(&all.parts, "const"))
-            .next()
-            .is_some();
+        // Where the values are listed, alternatives add nothing.
+        let lists_values = has_any(&all.parts, &["const"])
+            || each(&all.parts, "enum").any(|list| list.items().next().is_some());
         if lists_values || at.depth > MAX_INLINE_DEPTH + 4 {
             return None;
         }
@@ -60,14 +60,14 @@ impl<'d> Normalizer<'_, 'd> {
         if all.breadth * union.list.items().count() > MAX_COMBINATIONS {
             return None;
         }
-        let discriminating = std::iter::once(union.owner).chain(all.parts.iter().map(|p| p.site));
-        let owner = discriminating.into_iter().find(|site| discriminator(*site).is_some());
+        let mut owners = std::iter::once(union.owner).chain(all.parts.iter().map(|p| p.node));
+        let owner = owners.find(|node| discriminator(*node).is_some());
         let mut tags = owner.map(|owner| self.mapping(owner)).unwrap_or_default();
-        let possible = union.list.items().filter(|site| *site.value != false);
-        let alternatives = possible.map(|site| {
-            let named = self.alias(&[site]).map(|alias| (alias.reference, alias.target));
+        let possible = union.list.items().filter(|node| *node.value != false);
+        let alternatives = possible.map(|node| {
+            let named = self.alias(&[node]).map(|alias| (alias.reference, alias.target));
             let tags = named.and_then(|(_, target)| tags.remove(&target.id())).unwrap_or_default();
-            Alternative { site, named, tags }
+            Alternative { node, named, tags }
         });
         Some(Choice {
             list: Some(union.list.id()),
@@ -77,34 +77,32 @@ impl<'d> Normalizer<'_, 'd> {
     }
 
     /// Whether the conjunction already holds an alternative, as a subtype does of its base's list.
-    pub(super) fn is_settled(&self, all: &Conjunction<'d>, union: &Union<'d>) -> bool {
+    pub(super) fn is_settled(&self, all: &Conjunction<'d>, union: &AlternativeList<'d>) -> bool {
         (all.follows_references || all.breadth > 0)
-            && union.list.items().any(|site| {
-                self.alias(&[site]).is_some_and(|alias| all.visited.contains(&alias.target.id()))
+            && union.list.items().any(|node| {
+                self.alias(&[node]).is_some_and(|alias| all.visited.contains(&alias.target.id()))
             })
     }
 
     /// A schema with a discriminator and no list stands for itself and all that extend it.
     fn subtype_choice(&self, all: &Conjunction<'d>) -> Option<Choice<'d>> {
-        let base = all.parts.last().filter(|_| all.breadth == 0)?.site;
+        let base = all.parts.last().filter(|_| all.breadth == 0)?.node;
         let property = discriminator(base).filter(|_| all.unions.is_empty())?;
         let mut tags = self.mapping(base);
         let mut family = vec![("", base)];
         let mut seen = HashSet::from([base.id()]);
-        let mapped = self.mapped(base).map(|(_, name, site)| (name, site));
-        family.extend(mapped.filter(|(_, site)| seen.insert(site.id())));
+        let mapped = self.mapped(base).map(|(_, name, node)| (name, node));
+        family.extend(mapped.filter(|(_, node)| seen.insert(node.id())));
         let mut next = 0;
         while let Some((_, parent)) = family.get(next) {
             let children = self.subtypes.get(&parent.id()).into_iter().flatten();
             family.extend(children.filter(|(_, child)| seen.insert(child.id())));
             next += 1;
         }
-        let alternatives = family.into_iter().skip(1).map(|(name, site)| {
-            let own =
-                ["x-discriminator-value", "x-ms-discriminator-value"].map(|key| site.str(key));
-            let implied = own.into_iter().flatten().next().unwrap_or(name);
-            let tags = tags.remove(&site.id()).unwrap_or_else(|| vec![implied]);
-            Alternative { site, named: Some((name, site)), tags }
+        let alternatives = family.into_iter().skip(1).map(|(name, node)| {
+            let own = node.str("x-discriminator-value").or(node.str("x-ms-discriminator-value"));
+            let tags = tags.remove(&node.id()).unwrap_or_else(|| vec![own.unwrap_or(name)]);
+            Alternative { node, named: Some((name, node)), tags }
         });
         let alternatives: Vec<_> = alternatives.collect();
         let choice = Choice { list: None, alternatives, discriminator: Some(property) };
@@ -112,20 +110,20 @@ impl<'d> Normalizer<'_, 'd> {
     }
 
     /// Each entry of a discriminator's mapping: the value, the reference and its target.
-    fn mapped(&self, owner: Site<'d>) -> impl Iterator<Item = (&'d str, &'d str, Site<'d>)> {
-        let entries = owner.get("discriminator").into_iter().flat_map(|site| site.map("mapping"));
-        entries.filter_map(|(tag, site)| {
+    fn mapped(&self, owner: Node<'d>) -> impl Iterator<Item = (&'d str, &'d str, Node<'d>)> {
+        let entries = owner.get("discriminator").into_iter().flat_map(|node| node.map("mapping"));
+        entries.filter_map(|(tag, node)| {
             self.documents.spend(VISIT_BYTES);
-            let reference = site.value.as_str()?;
+            let reference = node.value.as_str()?;
             let target = self.definitions.named(reference);
-            let target = target.or_else(|| self.documents.follow(site, reference))?;
+            let target = target.or_else(|| self.documents.follow(node, reference))?;
             Some((tag, reference, self.alias(&[target]).map_or(target, |alias| alias.target)))
         })
     }
 
-    fn mapping(&self, owner: Site<'d>) -> HashMap<SiteId, Vec<&'d str>> {
+    fn mapping(&self, owner: Node<'d>) -> HashMap<NodeId, Vec<&'d str>> {
         let mut tags: HashMap<_, Vec<_>> = HashMap::new();
-        self.mapped(owner).for_each(|(tag, _, site)| tags.entry(site.id()).or_default().push(tag));
+        self.mapped(owner).for_each(|(tag, _, node)| tags.entry(node.id()).or_default().push(tag));
         tags
     }
 
@@ -137,17 +135,14 @@ impl<'d> Normalizer<'_, 'd> {
     ) -> Object {
         let mut shared = all.clone();
         shared.unions.retain(|union| Some(union.list.id()) != choice.list);
-        shared.parts.iter_mut().for_each(|part| part.role = Role::Shared);
+        shared.parts.iter_mut().for_each(|part| part.provenance = Provenance::Shared);
         shared.breadth = all.breadth.max(1) * choice.alternatives.len();
         let mut members = Vec::new();
         for alternative in &choice.alternatives {
-            let mut member = self.alternative(&shared, choice, alternative, at.deeper());
-            match member.get_mut("anyOf").map(Value::take) {
-                Some(Value::Array(inner)) if member.len() == 1 => members.extend(inner),
-                inner => {
-                    member.extend(inner.map(|inner| ("anyOf".into(), inner)));
-                    members.push(member.into());
-                }
+            let member = self.alternative(&shared, choice, alternative, at.deeper());
+            match member.get("anyOf") {
+                Some(Value::Array(inner)) if member.len() == 1 => members.extend_from_slice(inner),
+                _ => members.push(member.into()),
             }
         }
         if let (None, Some(property)) = (choice.list, choice.discriminator) {
@@ -157,11 +152,8 @@ impl<'d> Normalizer<'_, 'd> {
             members.push(json!({ "type": "null" }));
         }
         let mut seen = HashSet::new();
-        members.retain(|member| seen.insert(member.to_string()));
-        if members.is_empty() {
-            return Object::from_iter([("not".to_owned(), json!({}))]);
-        }
-        Object::from_iter([("anyOf".to_owned(), members.into())])
+        members.retain(|member| seen.insert(Schema::unmarked_text(member)));
+        if members.is_empty() { only("not", json!({})) } else { only("anyOf", members.into()) }
     }
 
     fn alternative(
@@ -171,34 +163,34 @@ impl<'d> Normalizer<'_, 'd> {
         alternative: &Alternative<'d>,
         at: Position<'d>,
     ) -> Object {
-        if !self.admit(alternative.site) {
+        if !self.admit(alternative.node) {
             return Object::new();
         }
-        if only_allows_null(alternative.site) {
-            return Object::from_iter([("type".to_owned(), "null".into())]);
+        if only_allows_null(alternative.node) {
+            return only("type", "null".into());
         }
-        let own = self.flatten(&[alternative.site]);
-        let untold = choice.discriminator.filter(|property| !self.fixes(&own, property));
-        let adds = |site: Site| constrains(site) && !own.visited.contains(&site.id());
-        let shares = shared.parts.iter().any(|part| adds(part.site))
+        let own = self.flatten(&[alternative.node]);
+        let unfixed_tag = choice.discriminator.filter(|property| !self.fixes(&own, property));
+        let adds = |node: Node| constrains(node) && !own.visited.contains(&node.id());
+        let shares = shared.parts.iter().any(|part| adds(part.node))
             || shared.unions.iter().any(|union| !own.visited.contains(&union.owner.id()));
         match alternative.named {
-            Some((name, target)) if !shares && untold.is_none() => {
+            Some((name, target)) if !shares && unfixed_tag.is_none() => {
                 return match choice.list {
-                    Some(_) => self.schema(&[alternative.site], at),
+                    Some(_) => self.schema(&[alternative.node], at),
                     None => reference(&self.definitions.name_target(target, name)),
                 };
             }
             _ => self.documents.spend(shared.parts.len() * VISIT_BYTES),
         }
         let mut merged = shared.clone();
-        self.add(&mut merged, alternative.site);
+        self.add(&mut merged, alternative.node);
         if !shares && alternative.named.is_none() && at.in_copy && own.makes_copies() {
-            return self.schema(&[alternative.site], at);
+            return self.schema(&[alternative.node], at);
         }
         let mut schema = self.expand(&merged, Position { in_copy: at.in_copy || shares, ..at });
         let name = alternative.named.map(|(reference, _)| name_in(reference));
-        if let Some(property) = untold {
+        if let Some(property) = unfixed_tag {
             match (&alternative.tags[..], &name) {
                 ([], Some(name)) => suggest_tag(&mut schema, property, name),
                 ([], None) => {}
@@ -239,9 +231,9 @@ impl<'d> Normalizer<'_, 'd> {
 
     /// Whether a schema already allows one value only for a property.
     fn fixes(&self, schema: &Conjunction<'d>, property: &str) -> bool {
-        let sites: Vec<Site> =
+        let nodes: Vec<Node> =
             each(&schema.parts, "properties").filter_map(|p| p.get(property)).collect();
-        let (_, values) = self.types_and_values(&self.flatten(&sites).parts);
+        let (_, values) = self.types_and_values(&self.flatten(&nodes).parts);
         // A schema with alternatives of its own leaves the property to them.
         values.is_some_and(|values| values.iter().filter(|value| !value.is_null()).count() == 1)
             || schema.unions.iter().any(|union| !self.is_settled(schema, union))
@@ -249,12 +241,12 @@ impl<'d> Normalizer<'_, 'd> {
 }
 
 /// OpenAPI 3.0 has no null type, so generators write `{nullable: true}` for that alternative.
-fn only_allows_null(site: Site<'_>) -> bool {
-    declares_null(site) && site.members().all(|(keyword, _)| keyword.ends_with("nullable"))
+fn only_allows_null(node: Node<'_>) -> bool {
+    declares_null(node) && node.members().all(|(keyword, _)| keyword.ends_with("nullable"))
 }
 
-fn discriminator(site: Site<'_>) -> Option<&str> {
-    let stated = site.get("discriminator")?;
+fn discriminator(node: Node<'_>) -> Option<&str> {
+    let stated = node.get("discriminator")?;
     stated.value.as_str().or_else(|| stated.str("propertyName"))
 }
 
@@ -266,8 +258,8 @@ fn tag_schema<'s>(schema: &'s mut Object, property: &str) -> Option<&'s mut Obje
 /// Narrows the discriminator to the values that select this alternative.
 fn fix_tag(schema: &mut Object, property: &str, tags: &[&str]) {
     let Some(tag) = tag_schema(schema, property) else { return };
-    let types = super::types::Types::stated_in(tag);
-    let values: Vec<Value> = tags.iter().filter_map(|tag| types.coerce(&json!(tag))).collect();
+    let types = stated_in(tag);
+    let values: Vec<Value> = tags.iter().filter_map(|tag| coerce(types, &json!(tag))).collect();
     let is_listed =
         |value| tag.get("enum").and_then(Value::as_array).is_none_or(|l| l.contains(value));
     if !values.is_empty() && values.iter().all(is_listed) {

@@ -126,3 +126,78 @@ fn files_are_relative_to_their_referrer() {
     assert_eq!(pulled.files.len(), 3);
     assert_eq!(pulled.warnings[0].location, "my%20schemas/b.yml#/B");
 }
+
+/// Pulls the first of these pages, and gives the paths that were asked for.
+fn pull_site(pages: &[(&str, &str)]) -> (Result<Pulled, PullError>, Vec<String>) {
+    let asked = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let (seen, first) = (asked.clone(), pages[0].0);
+    let pages: Vec<_> =
+        pages.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect();
+    let site = serve(move |head| {
+        let path = head.split(' ').nth(1).unwrap();
+        seen.lock().unwrap().push(path.to_owned());
+        let page = pages.iter().find(|(known, _)| known == path);
+        reply(page.is_some(), page.map_or("", |(_, text)| text), "404 X")
+    });
+    let pulled = pull(&format!("{site}{first}"), "");
+    (pulled, asked.lock().unwrap().clone())
+}
+
+#[test]
+fn a_documentation_page_leads_to_its_description() {
+    let json = r#"{"swagger":"2.0","paths":{"/a":{"get":{"operationId":"a","summary":"} é"}}}}"#;
+    let setup = format!(r#"let options = {{"swaggerDoc": {json}, "customOptions": {{}}}};"#);
+    let built = format!(r#"<redoc></redoc><script>__redoc_state = {{"spec":{{"data":{json}}}}}"#);
+    let scripts = "<script src='./docs/swagger-ui-bundle.js'></script><script src='./docs/swagger-ui-init.js'>";
+    let sites: [&[_]; 8] = [
+        &[("/ref", "<redoc spec-url='/v1/definition'>"), ("/v1/definition", API)],
+        &[("/docs", r#"<script>{"url":"/My API/v1.json"}"#), ("/My%20API/v1.json", API)],
+        &[("/docs", scripts), ("/docs/swagger-ui-init.js", &setup)],
+        &[
+            ("/shop/swagger-ui/index.html", r#"<script src="swagger-initializer.js">"#),
+            (
+                "/shop/swagger-ui/swagger-initializer.js",
+                r#"url: "https://petstore.invalid/swagger.json", "configUrl" : "/shop/settings""#,
+            ),
+            (
+                "/shop/settings",
+                r#"{"oauth2RedirectUrl":"/docs/back","url":"\/shop\/v3\/api-docs\/all"}"#,
+            ),
+            ("/shop/v3/api-docs/all", API),
+        ],
+        &[
+            ("/swagger/index.html", r#"<script src="index.js">"#),
+            ("/swagger/index.js", r#"JSON.parse('{"urls":[{"url":"v2/kiln.json"}]}')"#),
+            ("/swagger/v2/kiln.json", API),
+        ],
+        &[("/ref", r#"<redoc spec-url="/static/kiln.yaml?v=2">"#), ("/static/kiln.yaml?v=2", API)],
+        &[("/ref", "<script>Redoc.init('kiln.yml')"), ("/kiln.yml", API)],
+        &[("/ref", &built)],
+    ];
+    for site in sites {
+        let (pulled, mut asked) = pull_site(site);
+        let pulled = pulled.unwrap_or_else(|error| panic!("{site:?}: {error}"));
+        assert_eq!((pulled.catalog.operations.len(), pulled.warnings), (1, vec![]));
+        asked.retain(|path| !path.contains("_lunora"));
+        assert_eq!(asked, Vec::from_iter(site.iter().map(|(path, _)| *path)));
+    }
+}
+
+#[test]
+fn a_page_with_several_descriptions_says_which_is_used() {
+    let page = r#"<script>SwaggerUIBundle({urls: [{url: "/a.json"}, {url: "/b.json"}]})"#;
+    let warnings =
+        pull_site(&[("/ui", page), ("/a.json", API), ("/b.json", API)]).0.unwrap().warnings;
+    assert!(
+        warnings[0].message.contains("2 descriptions") && warnings[0].message.contains("/a.json")
+    );
+}
+
+#[test]
+fn the_scripts_of_an_ordinary_page_are_not_followed() {
+    let page = r#"<script src="/index.js"></script><script>get({url: "/docs/purge"})"#;
+    let (pulled, asked) = pull_site(&[("/", page)]);
+    assert!(
+        pulled.is_err() && !asked.iter().any(|path| path == "/index.js" || path == "/docs/purge")
+    );
+}

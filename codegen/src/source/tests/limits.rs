@@ -9,6 +9,9 @@ fn unusable_texts_are_refused_with_their_cause() {
         ("{\"openapi\": \"3.1.0\",\n \"paths\": {,}}".into(), "JSON at line 2, column 12"),
         ("openapi: 3.1.0\npaths: a: b".into(), "YAML at line 2, column 9"),
         ("// note\n{}".into(), "line 1, column 1: JSON has no comments"),
+        ("{\"a\": 1,\n}".into(), "JSON at line 2, column 1: trailing comma;"),
+        ("{\"a\": 1\n \"b\": 2}".into(), "JSON at line 2, column 2"),
+        ("{\"a\": NaN,\n \"b\": [}".into(), "JSON at line 2"),
         ("<!DOCTYPE html>".into(), "HTML page"),
         (" \n".into(), "empty"),
         ("name: x".into(), "not an API description"),
@@ -25,11 +28,22 @@ fn unusable_texts_are_refused_with_their_cause() {
 }
 
 #[test]
-fn json_with_an_unbounded_limit_is_read() {
-    for number in ["Infinity", "-Infinity", "NaN", "1e999"] {
-        let text =
-            format!(r#"{{"openapi":"3.1.0","x-max":{number},"paths":{{"/":{{"get":{{}}}}}}}}"#);
-        assert_eq!(lower_text(&text).unwrap().catalog.operations.len(), 1, "{number}");
+fn json_that_serde_json_cannot_hold_is_read() {
+    let nested = |depth| format!("{}1{}", "[".repeat(depth), "]".repeat(depth));
+    let numbers = ["Infinity", "-Infinity", "NaN", "1e999", "-1.5E+99999999999"].map(String::from);
+    for value in numbers.into_iter().chain([125, 126, 127, 240].map(nested)) {
+        let text = format!(r#"{{"openapi":"3.1.0","x":{value},"paths":{{"/":{{"get":{{}}}}}}}}"#);
+        assert_eq!(lower_text(&text).unwrap().catalog.operations.len(), 1, "{value}");
+    }
+}
+
+#[test]
+fn flow_yaml_and_padded_json_are_read() {
+    for text in [
+        "{openapi: 3.1.0, paths: {/: {get: {}}}}",
+        "{\"openapi\": \"3.1.0\", \"paths\": {\"/\": {\"get\": {}}}}\0\0\u{1a}",
+    ] {
+        assert_eq!(lower_text(text).unwrap().catalog.operations.len(), 1, "{text}");
     }
 }
 

@@ -1,17 +1,22 @@
 //! Descriptions in, catalogs out. Cases are data: YAML, and the part of the lock that it must give.
 
+mod bodies;
+mod effects;
 mod fetching;
 mod limits;
 mod operations;
+mod routes;
 mod schemas;
 
 use serde_json::Value;
 
 use super::limits::Budget;
-use super::{Pulled, lower_text, parse};
+use super::{Document, Pulled, lower_text};
 
 fn yaml(text: &str) -> Value {
-    parse::parse(&format!("---\n{text}"), &Budget::default()).unwrap().value
+    Document::parse(format!("---\n{text}").as_bytes(), None, "a test", &Budget::default())
+        .unwrap()
+        .value
 }
 
 fn lock(pulled: &Pulled) -> Value {

@@ -27,21 +27,15 @@ pub enum Client {
 }
 
 /// What a server shows its clients.
-pub(super) struct Offer<'a> {
+pub(super) struct ListedTools<'a> {
     pub server: &'a str,
     pub tools: &'a [Listing],
     /// The largest result, where that is set. The usual size suits every client.
     pub result_chars: Option<usize>,
 }
 
-pub(super) struct Finding {
-    /// Whether a tool or the whole list is lost, and not only altered.
-    pub is_refusal: bool,
-    pub text: String,
-}
-
-enum Limit {
-    /// On a tool's name, after a prefix of the second length.
+enum ClientLimit {
+    /// The most characters in a tool's name, and how many of them the client's prefix takes.
     Name(usize, usize),
     Tools(usize),
     SchemaBytes(usize),
@@ -52,9 +46,10 @@ enum Limit {
 }
 
 impl Client {
-    /// Each with what the client does past it. `refuses` is the one that loses tools.
-    fn limits(self, server: usize) -> Vec<(Limit, &'static str)> {
-        use Limit::*;
+    /// The client's limits for a server whose name has this length, each with what the client does
+    /// past it. Only `refuses` loses tools.
+    fn limits(self, server: usize) -> Vec<(ClientLimit, &'static str)> {
+        use ClientLimit::*;
         match self {
             Self::ClaudeCode => vec![
                 (Name(128, "mcp____".len() + server), "refuses"),
@@ -91,21 +86,18 @@ impl Client {
         }
     }
 
-    pub(super) fn review(self, offer: &Offer<'_>) -> Vec<Finding> {
-        let limits = self.limits(offer.server.len()).into_iter();
-        let findings = limits.filter_map(|(limit, verb)| {
-            let text = format!("{verb} {}", limit.passed_by(offer)?);
-            Some(Finding { is_refusal: verb == "refuses", text })
-        });
-        findings.collect()
+    /// For each limit that is passed: what the client does, and to what.
+    pub(super) fn review(self, listed: &ListedTools<'_>) -> Vec<(&'static str, String)> {
+        let limits = self.limits(listed.server.len()).into_iter();
+        limits.filter_map(|(limit, verb)| Some((verb, limit.exceeded_by(listed)?))).collect()
     }
 }
 
-impl Limit {
+impl ClientLimit {
     /// What is past the limit, if anything, and what to do about it.
-    fn passed_by(&self, offer: &Offer<'_>) -> Option<String> {
+    fn exceeded_by(&self, listed: &ListedTools<'_>) -> Option<String> {
         let tools = |what: &str, advice: &str, is_past: &dyn Fn(&Listing) -> bool| {
-            let names = offer.tools.iter().filter(|tool| is_past(tool)).map(Listing::name);
+            let names = listed.tools.iter().filter(|tool| is_past(tool)).map(Listing::name);
             Some(format!("{what} ({}); {advice}", some_of(&names.collect::<Vec<_>>())?))
         };
         const RESHAPE: &str = "change the schema, or use --tools search";
@@ -117,14 +109,14 @@ impl Limit {
                     it.name().len() > room
                 })
             }
-            Self::Tools(limit) => (offer.tools.len() > limit)
+            Self::Tools(limit) => (listed.tools.len() > limit)
                 .then(|| format!("a list of over {limit} tools; use --tools search or --include")),
             Self::SchemaBytes(limit) => {
                 tools(&format!("schemas over {limit} bytes"), RESHAPE, &|it| {
                     serde_json::to_vec(it.input_schema()).is_ok_and(|text| text.len() > limit)
                 })
             }
-            Self::ResultChars(limit) => (offer.result_chars > Some(limit))
+            Self::ResultChars(limit) => (listed.result_chars > Some(limit))
                 .then(|| format!("results over {limit} characters; lower max_result_chars")),
             Self::PlainKeys => tools("unusual names of arguments", RESHAPE, &|it| {
                 let arguments = it.input_schema().get("properties").and_then(Value::as_object);

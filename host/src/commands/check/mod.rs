@@ -5,10 +5,11 @@ mod probe;
 
 use clap::{Args, ValueEnum};
 use mcpgen_config::Config;
-use mcpgen_runtime::Server;
+use mcpgen_runtime::internal::Directory;
+use mcpgen_runtime::{Caller, Server};
 
 pub use self::clients::Client;
-use self::clients::Offer;
+use self::clients::ListedTools;
 pub(super) use self::probe::{Probe, probes};
 use crate::failure::Failure;
 use crate::terminal::print;
@@ -38,8 +39,8 @@ pub(super) async fn run(
 ) -> Result<(), Failure> {
     let tools = server.tools();
     let bytes = serde_json::to_string(&tools).map_err(Failure::failed)?.len();
-    let offer = Offer {
-        server: arguments.name.as_deref().unwrap_or(server.identity().0),
+    let listed = ListedTools {
+        server: arguments.name.as_deref().unwrap_or(server.name()),
         tools: &tools,
         result_chars: (config.tools.0.iter().map(|(_, tool)| tool.max_result_chars))
             .fold(config.server.max_result_chars, Option::max),
@@ -50,8 +51,8 @@ pub(super) async fn run(
         &format!(
             "{} listed and {} callable as `{}`; the list has {bytes} bytes, about {} tokens",
             tools.len(),
-            server.callable_tools().len(),
-            offer.server,
+            Directory::of(server).view(&Caller::default()).callable().len(),
+            listed.server,
             bytes.div_ceil(BYTES_PER_TOKEN),
         ),
     )?;
@@ -60,12 +61,14 @@ pub(super) async fn run(
     let clients =
         if arguments.clients.is_empty() { Client::value_variants() } else { &arguments.clients };
     for client in clients {
-        let findings = client.review(&offer);
+        let findings = client.review(&listed);
         if findings.is_empty() {
             row(&client.to_string(), "ok")?;
         }
-        findings.iter().try_for_each(|finding| row(&client.to_string(), &finding.text))?;
-        fails |= findings.iter().any(|finding| finding.is_refusal);
+        for (verb, what) in findings {
+            row(&client.to_string(), &format!("{verb} {what}"))?;
+            fails |= verb == "refuses";
+        }
     }
 
     if !arguments.offline {

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use mcpgen_catalog::{Catalog, Effect, Operation};
-use mcpgen_runtime::{ErrorCode, Listing, Server, ServerBuilder};
+use mcpgen_runtime::internal::{Directory, Settings};
+use mcpgen_runtime::{Caller, ErrorCode, Listing, Server, ServerBuilder};
 use serde_json::json;
 
 const MAX_TRIES: usize = 3;
 
 /// A read that names the caller is small, and cannot be answered without a credential.
-const TELLING_WORDS: [&str; 8] =
+const IDENTITY_WORDS: [&str; 8] =
     ["me", "whoami", "myself", "self", "current", "authenticated", "user", "account"];
 
 /// Some backends act on a GET, and some reads are large or never end.
@@ -24,15 +25,15 @@ pub(in crate::commands) struct Probe {
     needs_credential: bool,
 }
 
-/// The best first. Only the backend's own word that an operation reads counts.
+/// The reads to try, best first. Only the backend's own word that an operation reads counts.
 pub(in crate::commands) fn probes(server: &ServerBuilder) -> Vec<Probe> {
-    let Some(catalog) = server.own_api().and_then(|api| api.catalog().ok()) else {
+    let Some(catalog) = Settings::of(server).catalog().ok().flatten() else {
         return Vec::new();
     };
     let mut reads: Vec<_> = catalog.operations.iter().filter(|it| is_harmless(it)).collect();
     reads.sort_by_cached_key(|it| {
-        let is_telling = words(it).any(|word| TELLING_WORDS.contains(&word.as_str()));
-        (!needs_credential(it, catalog), !is_telling, it.binding.route().1.len())
+        let names_caller = words(it).any(|word| IDENTITY_WORDS.contains(&word.as_str()));
+        (!needs_credential(it, catalog), !names_caller, it.binding.route().1.len())
     });
     let probe = |it: &Operation| Probe {
         tool: it.name.clone(),
@@ -59,9 +60,9 @@ fn needs_credential(operation: &Operation, catalog: &Catalog) -> bool {
     ways.is_some_and(|ways| !ways.is_empty() && ways.iter().all(|way| !way.is_empty()))
 }
 
-/// What was learnt, in words.
+/// Tries the probes, and says what that showed about the backend.
 pub(super) async fn run(server: &Server, probes: &[Probe]) -> Result<String, String> {
-    let tools = server.callable_tools();
+    let tools = Directory::of(server).view(&Caller::default()).callable();
     let usable: HashSet<_> =
         tools.iter().filter(|it| is_plain_read(it)).map(Listing::name).collect();
     let mut outcome = Ok("not tried: no harmless read works without arguments; use `call`".into());
@@ -91,7 +92,7 @@ pub(super) async fn run(server: &Server, probes: &[Probe]) -> Result<String, Str
     outcome
 }
 
-/// One that needs an approval would leave a request for a person to answer.
+/// A read without arguments or approval. One that needs approval would leave a request for a person to answer.
 fn is_plain_read(tool: &Listing) -> bool {
     let schema = |key| tool.input_schema().get(key);
     tool.effect() == Effect::Read

@@ -5,15 +5,17 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use reqwest::header::HeaderMap;
+use http::header::HeaderMap;
+use mcpgen_core::json_text::long_numbers;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, ProtocolVersion, RequestMetaObject};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::context::caller::Caller;
 use crate::mcp::call::is_modern;
-use crate::server::entry::Action;
-use crate::{Caller, Server};
+use crate::mcp::incoming::VERSION_WITH_BATCHES;
+use crate::server::Server;
 
 const VERSION: &str = "mcp-protocol-version";
 const METHOD: &str = "mcp-method";
@@ -25,12 +27,11 @@ pub(super) fn version(
     method: &str,
     meta: &RequestMetaObject,
 ) -> Result<ProtocolVersion, ErrorData> {
-    let in_header = single(headers, VERSION)?;
-    // The handshake names its version in the body, and has no place in the modern era.
-    if method == "initialize" && meta.protocol_version().is_none() {
+    let (in_header, in_meta) = (single(headers, VERSION)?, meta.protocol_version());
+    // The handshake names its version in the body, and modern versions have no handshake.
+    if method == "initialize" && in_meta.is_none() {
         return Ok(ProtocolVersion::V_2025_03_26);
     }
-    let in_meta = meta.protocol_version();
     if let Some(in_meta) = &in_meta {
         expect(headers, VERSION, Some(in_meta.as_str()))?;
     }
@@ -44,6 +45,11 @@ pub(super) fn version(
         }
     }
     Ok(version)
+}
+
+/// A client of the version that has batches need not name it, since the header came later.
+pub(super) fn allow_batches(headers: &HeaderMap) -> bool {
+    headers.get_all(VERSION).iter().all(|version| version == VERSION_WITH_BATCHES.as_str())
 }
 
 pub(super) fn check_notification(headers: &HeaderMap, method: &str) -> Result<(), ErrorData> {
@@ -75,13 +81,13 @@ pub(super) fn check_call(
 ) -> Result<(), ErrorData> {
     expect(headers, NAME, Some(&call.name))?;
     // Only a schema that is listed as written keeps its `x-mcp-header`.
-    let Some(entry) = server.tool(&call.name).filter(|entry| {
-        matches!(&entry.action, Action::Written { tool, .. } if tool.raw_schema)
-            && server.refusal(entry, caller).is_none()
+    let view = server.directory().view(caller);
+    let Some(entry) = view.tool(&call.name).filter(|entry| {
+        entry.written().is_some_and(|tool| tool.raw_schema) && view.refusal(entry).is_none()
     }) else {
         return Ok(());
     };
-    check_arguments(headers, &server.listing(&entry).input_schema, call.arguments.as_ref())
+    check_arguments(headers, &view.listing(&entry).input_schema, call.arguments.as_ref())
 }
 
 fn check_arguments(
@@ -102,7 +108,9 @@ fn check_arguments(
 
 fn check_argument(headers: &HeaderMap, name: &str, given: Option<&Value>) -> Result<(), ErrorData> {
     let text = match given {
-        Some(Value::String(text)) => Some(text.clone()),
+        Some(value @ Value::String(text)) => {
+            Some(long_numbers::digits(value).unwrap_or(text).to_owned())
+        }
         Some(Value::Bool(truth)) => Some(truth.to_string()),
         Some(Value::Number(number)) => {
             let number = number.to_string();
@@ -150,12 +158,9 @@ fn single<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Err
 }
 
 fn decode(value: &str) -> Option<Cow<'_, str>> {
-    match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
-        Some(encoded) => {
-            String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Cow::from)
-        }
-        None => Some(value.into()),
-    }
+    let encoded = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="));
+    let Some(encoded) = encoded else { return Some(value.into()) };
+    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Cow::from)
 }
 
 fn mismatch(name: &str, fault: &str) -> ErrorData {

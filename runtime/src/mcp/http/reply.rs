@@ -3,7 +3,7 @@
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use reqwest::StatusCode;
+use http::StatusCode;
 use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use tokio::sync::mpsc;
@@ -20,8 +20,11 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 pub enum Reply {
     /// 202, without a body.
     Accepted,
-    /// One JSON-RPC message.
+    /// One JSON-RPC message, or the array that answers a batch.
     Json(StatusCode, Vec<u8>),
+    /// 200, with the answer to `initialize`. It takes a random `Mcp-Session-Id`, by which
+    /// [`RunningCalls`](super::RunningCalls) tells clients apart.
+    Welcome(Vec<u8>),
     /// 200, with notifications and then the result as `text/event-stream`.
     Events(Box<Events>),
 }
@@ -57,25 +60,24 @@ impl Reply {
     /// A stream is opened only if something comes before the answer.
     pub(super) async fn of_messages(
         id: RequestId,
-        mut messages: mpsc::Receiver<ServerJsonRpcMessage>,
+        mut rest: mpsc::Receiver<ServerJsonRpcMessage>,
         wanted: DropGuard,
         has_handshake: bool,
     ) -> Self {
-        let Some(first) = messages.recv().await else { return super::unanswered(id) };
+        let Some(first) = rest.recv().await else { return super::unanswered(id) };
         if is_answer(&first) {
             // To a legacy client, 404 means that its session has ended.
-            return Self::json(if has_handshake { StatusCode::OK } else { status(&first) }, first);
+            let is_missing = !has_handshake && is_unknown_method(&first);
+            return Self::json(
+                if is_missing { StatusCode::NOT_FOUND } else { StatusCode::OK },
+                first,
+            );
         }
         let mut keep_alive = interval_at(Instant::now() + KEEP_ALIVE, KEEP_ALIVE);
         keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (first, rest) = (Some(first), messages);
-        Self::Events(Box::new(Events {
-            first,
-            rest,
-            is_answered: false,
-            keep_alive,
-            _wanted: wanted,
-        }))
+        let events =
+            Events { first: Some(first), rest, is_answered: false, keep_alive, _wanted: wanted };
+        Self::Events(Box::new(events))
     }
 }
 
@@ -103,11 +105,6 @@ fn is_answer(message: &ServerJsonRpcMessage) -> bool {
     matches!(message, JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))
 }
 
-fn status(answer: &ServerJsonRpcMessage) -> StatusCode {
-    match answer {
-        JsonRpcMessage::Error(it) if it.error.code == ErrorCode::METHOD_NOT_FOUND => {
-            StatusCode::NOT_FOUND
-        }
-        _ => StatusCode::OK,
-    }
+fn is_unknown_method(answer: &ServerJsonRpcMessage) -> bool {
+    matches!(answer, JsonRpcMessage::Error(it) if it.error.code == ErrorCode::METHOD_NOT_FOUND)
 }

@@ -1,23 +1,42 @@
 //! Reading a POST.
 
-use reqwest::StatusCode;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use http::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use http::{HeaderValue, StatusCode};
+use mcpgen_core::trace::Trace;
 use rmcp::ErrorData;
-use rmcp::model::{
-    CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcMessage,
-    ProtocolVersion, RequestId, RequestMetaObject,
-};
-use serde_json::value::RawValue;
+use rmcp::model::{ProtocolVersion, RequestId, RequestMetaObject};
 
 use super::{Reply, headers};
-use crate::mcp::call::is_modern;
-use crate::mcp::trace::Trace;
-use crate::mcp::wire::{Envelope, call_of};
-use crate::{Caller, Server};
+use crate::context::caller::Caller;
+use crate::mcp::call::{is_modern, trace_in};
+use crate::mcp::ids::Ids;
+use crate::mcp::incoming::{Asked, RawMessage, is_batch, split_batch, without_bom};
+use crate::mcp::wire::refusal;
+use crate::server::Server;
 
 /// A well-formed POST, whose headers agree with its body.
 #[derive(Debug)]
-pub struct Posted(pub(super) Option<Request>);
+pub struct Posted {
+    pub(super) body: Body,
+    pub(super) session: Option<HeaderValue>,
+}
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "calls are the common case")]
+pub(super) enum Body {
+    One(Message),
+    /// Each message, or the answer to one that cannot be read.
+    Batch(Vec<Result<Message, Vec<u8>>>),
+}
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "calls are the common case")]
+pub(super) enum Message {
+    Request(Request),
+    Cancellation(RequestId),
+    /// With no session, there is nothing that any other could refer to.
+    Notification,
+}
 
 #[derive(Debug)]
 pub(super) struct Request {
@@ -27,13 +46,6 @@ pub(super) struct Request {
     pub trace: Option<Trace>,
     pub accepts_events: bool,
     pub asked: Asked,
-}
-
-#[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "calls are the common case")]
-pub(super) enum Asked {
-    Call(CallToolRequestParams),
-    Other(Box<ClientRequest>),
 }
 
 impl Posted {
@@ -49,24 +61,42 @@ impl Posted {
             let message = "Content-Type must be application/json.";
             return Err(Reply::refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
         }
-        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-        let bad = |id, error| Reply::error(StatusCode::BAD_REQUEST, id, error);
-        let envelope = envelope(body).map_err(|error| bad(None, error))?;
-        let id = envelope.id.clone();
-        request(server, caller, headers, envelope, body).map(Self).map_err(|error| bad(id, error))
+        let (body, status) = (without_bom(body), StatusCode::BAD_REQUEST);
+        let message = |bytes: &[u8], read: Result<RawMessage<'_>, ErrorData>| {
+            read.and_then(|read| message(server, caller, headers, read)).map_err(|error| {
+                let id = Ids::of(bytes).requests.pop().filter(|_| !is_batch(bytes));
+                refusal(id.as_deref(), &error)
+            })
+        };
+        let body = if is_batch(body) {
+            let messages = split_batch(body, headers::allow_batches(headers));
+            let messages = messages.map_err(|error| Reply::error(status, None, error))?.into_iter();
+            Body::Batch(messages.map(|it| message(it, RawMessage::read_batched(it))).collect())
+        } else {
+            Body::One(message(body, RawMessage::read(body)).map_err(|it| Reply::Json(status, it))?)
+        };
+        Ok(Self { body, session: headers.get("mcp-session-id").cloned() })
     }
 
-    /// The tool that is called.
+    /// The tool that is called, unless this is a batch.
     pub fn tool(&self) -> Option<&str> {
-        match &self.0.as_ref()?.asked {
+        match &self.request()?.asked {
             Asked::Call(call) => Some(&call.name),
             Asked::Other(_) => None,
         }
     }
 
+    /// Whether it opens a stream that never ends by itself.
+    pub fn is_subscription(&self) -> bool {
+        let Some(Request { asked: Asked::Other(request), .. }) = self.request() else {
+            return false;
+        };
+        matches!(**request, rmcp::model::ClientRequest::SubscriptionsListenRequest(_))
+    }
+
     /// The same with one more key in its `_meta`.
     pub fn with_meta(mut self, key: &str, value: serde_json::Value) -> Self {
-        if let Some(request) = &mut self.0 {
+        if let Body::One(Message::Request(request)) = &mut self.body {
             request.meta.insert(key.to_owned(), value);
         }
         self
@@ -74,77 +104,50 @@ impl Posted {
 
     /// The same from a client that takes no stream, and so gets no progress.
     pub fn without_events(mut self) -> Self {
-        self.0.iter_mut().for_each(|request| request.accepts_events = false);
+        if let Body::One(Message::Request(request)) = &mut self.body {
+            request.accepts_events = false;
+        }
         self
     }
 
     /// A JSON-RPC error in answer to this.
     pub fn refusal(&self, status: StatusCode, message: String) -> Reply {
         let error = ErrorData::invalid_request(message, None);
-        Reply::error(status, self.0.as_ref().map(|request| request.id.clone()), error)
+        Reply::error(status, self.request().map(|request| request.id.clone()), error)
+    }
+
+    fn request(&self) -> Option<&Request> {
+        match &self.body {
+            Body::One(Message::Request(request)) => Some(request),
+            _ => None,
+        }
     }
 }
 
-fn envelope(body: &[u8]) -> Result<Envelope<'_>, ErrorData> {
-    let invalid = |fault: &dyn std::fmt::Display| {
-        let message = format!("Send one JSON-RPC 2.0 request or notification: {fault}.");
-        ErrorData::invalid_request(message, None)
-    };
-    if body.trim_ascii_start().starts_with(b"[") {
-        return Err(invalid(&"MCP has no batches"));
-    }
-    match serde_json::from_slice::<Envelope<'_>>(body) {
-        Ok(envelope) if envelope.jsonrpc == "2.0" => Ok(envelope),
-        Ok(_) => Err(invalid(&"`jsonrpc` must be \"2.0\"")),
-        Err(cause) if cause.is_data() => Err(invalid(&cause)),
-        Err(cause) => Err(ErrorData::parse_error(format!("The body is not JSON: {cause}."), None)),
-    }
-}
-
-/// A notification gives nothing: with no session, there is nothing that it could refer to.
-fn request(
+fn message(
     server: &Server,
     caller: &Caller,
     headers: &HeaderMap,
-    Envelope { id, method, params, .. }: Envelope<'_>,
-    body: &[u8],
-) -> Result<Option<Request>, ErrorData> {
-    let Some(id) = id else {
-        return headers::check_notification(headers, &method).map(|()| None);
+    read: RawMessage<'_>,
+) -> Result<Message, ErrorData> {
+    let Some(id) = read.id.clone() else {
+        headers::check_notification(headers, &read.method)?;
+        return Ok(read.cancelled().map_or(Message::Notification, Message::Cancellation));
     };
-    let (asked, meta) = asked(&method, params, body)?;
-    let version = headers::version(headers, &method, &meta)?;
+    let (asked, meta) = read.asked()?;
+    let version = headers::version(headers, &read.method, &meta)?;
     if is_modern(version.as_str()) {
-        headers::check_request(headers, &method, params)?;
+        headers::check_request(headers, &read.method, read.params)?;
         if let Asked::Call(call) = &asked {
             headers::check_call(headers, call, server, caller)?;
         }
     }
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let in_headers = || Trace::parse(text("traceparent")?, text("tracestate"));
-    let trace = Trace::in_meta(&meta).or_else(in_headers);
+    let trace = trace_in(&meta).or_else(in_headers);
     let mut accepted = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
     let accepts_events = accepted.any(|types| types.contains("text/event-stream"));
-    Ok(Some(Request { id, version, meta, trace, accepts_events, asked }))
-}
-
-fn asked(
-    method: &str,
-    params: Option<&RawValue>,
-    body: &[u8],
-) -> Result<(Asked, RequestMetaObject), ErrorData> {
-    let invalid = |cause| ErrorData::invalid_params(format!("Invalid params: {cause}."), None);
-    if method == "tools/call" {
-        let (call, meta) = call_of(params).map_err(invalid)?;
-        return Ok((Asked::Call(call), meta));
-    }
-    match serde_json::from_slice::<ClientJsonRpcMessage>(body).map_err(invalid)? {
-        JsonRpcMessage::Request(message) => {
-            let meta = message.request.get_meta().clone();
-            Ok((Asked::Other(Box::new(message.request)), meta))
-        }
-        _ => Err(ErrorData::invalid_request("This is not a well-formed request.", None)),
-    }
+    Ok(Message::Request(Request { id, version, meta, trace, accepts_events, asked }))
 }
 
 fn is_json(headers: &HeaderMap) -> bool {

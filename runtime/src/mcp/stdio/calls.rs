@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use mcpgen_core::heavy;
 use rmcp::model::{
     JsonRpcMessage, ProgressNotification, ProtocolVersion, RequestId, RequestMetaObject,
 };
@@ -12,10 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::Outbox;
 use super::reader::ToolCall;
-use crate::mcp::call::{Circumstances, answer_to, is_modern};
+use crate::mcp::call::{CallMeta, answer_to, is_modern};
 use crate::mcp::handler::Handler;
-use crate::mcp::trace::Trace;
-use crate::mcp::user::Era;
+use crate::mcp::user::ProtocolMode;
 
 pub(super) struct Calls {
     handler: Handler,
@@ -30,38 +30,33 @@ impl Calls {
         Arc::new(Self { handler, outbox, client: OnceLock::new(), running: Mutex::default() })
     }
 
-    /// The era of a call that is plainly in order. Any other is for rmcp to judge.
-    pub(super) fn era(&self, meta: &RequestMetaObject) -> Option<Era> {
+    /// The protocol of a call that is plainly in order. Any other call is for rmcp to judge.
+    pub(super) fn protocol_of(&self, meta: &RequestMetaObject) -> Option<ProtocolMode> {
         const MODERN: ProtocolVersion = ProtocolVersion::V_2026_07_28;
         let client = self.client.get()?;
         match meta.protocol_version() {
             Some(version) => (version == MODERN && meta.missing_required_keys(&MODERN).is_empty())
-                .then_some(Era::Modern),
+                .then_some(ProtocolMode::Modern),
             None => (!is_modern(client.peer_info()?.protocol_version.as_str()))
-                .then(|| Era::Legacy(Some(client.clone()))),
+                .then(|| ProtocolMode::Legacy(Some(client.clone()))),
         }
     }
 
     /// The task keeps the outbox open, so the server does not end before it has answered.
-    pub(super) fn start(self: &Arc<Self>, ToolCall { id, params, meta }: ToolCall, era: Era) {
+    pub(super) fn start(self: &Arc<Self>, call: ToolCall, protocol: ProtocolMode) {
+        let ToolCall { id, params, meta } = call;
         let (calls, cancellation) = (self.clone(), CancellationToken::new());
         self.running().insert(id.clone(), cancellation.clone());
-        let circumstances = Circumstances {
-            era,
-            progress_token: meta.get_progress_token(),
-            trace: Trace::in_meta(&meta),
-            meta,
-            cancellation: cancellation.clone(),
-        };
-        tokio::spawn(async move {
+        let call_meta = CallMeta::new(meta, protocol, cancellation.clone());
+        tokio::spawn(heavy::movable(Box::pin(async move {
             let send = |message| !cancellation.is_cancelled() && calls.outbox.send(message).is_ok();
             let notify = |report| {
                 ready(send(JsonRpcMessage::notification(ProgressNotification::new(report).into())))
             };
-            let outcome = calls.handler.call(params, circumstances, notify).await;
+            let outcome = calls.handler.call(params, call_meta, notify).await;
             calls.running().remove(&id);
             send(answer_to(id, outcome));
-        });
+        })));
     }
 
     pub(super) fn cancel(&self, id: &RequestId) {

@@ -1,5 +1,6 @@
 //! MCP over standard input and output.
 
+mod batches;
 mod calls;
 mod outbox;
 mod reader;
@@ -9,20 +10,23 @@ use std::io;
 use std::sync::Arc;
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    CancelledNotification, CancelledNotificationParam, ClientJsonRpcMessage, ClientRequest,
+    JsonRpcMessage, RequestId, ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::{RoleServer, ServiceExt};
+use rmcp::{ErrorData, RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use self::calls::Calls;
-use self::outbox::{Outbox, Output};
+use self::outbox::{Outbox, Output, answered};
 use self::reader::{Incoming, Input, Reader};
 use super::handler::Handler;
-use crate::tool::BoxFuture;
-use crate::{Caller, Server};
+use super::incoming::VERSION_WITH_BATCHES;
+use crate::context::BoxFuture;
+use crate::context::caller::Caller;
+use crate::server::Server;
 
 impl Server {
     /// Serves one client over standard input and output, until the input ends and the calls in
@@ -64,7 +68,7 @@ fn serve(
 ) -> BoxFuture<'static, io::Result<()>> {
     Box::pin(async {
         let handler = Handler { server, caller: Caller::default() };
-        let (outbox, writing) = Outbox::open(output, stopped.clone());
+        let (outbox, writing) = Outbox::open(handler.server.clone(), output, stopped.clone());
         let transport = Lines {
             reader: Reader::new(input, outbox.clone()),
             calls: Calls::new(handler.clone(), outbox.clone()),
@@ -98,9 +102,53 @@ struct Lines {
     calls: Arc<Calls>,
     outbox: Outbox,
     stopped: CancellationToken,
-    /// The calls that rmcp runs. It waits only five seconds for them once the input ends, so the
+    /// The requests that rmcp runs. It waits only five seconds for them once the input ends, so the
     /// end is held back.
     unanswered: HashSet<RequestId>,
+}
+
+impl Lines {
+    /// What has been read is served even after the stop, since a batch waits for all its parts.
+    async fn next(&mut self) -> Option<Incoming> {
+        match self.reader.ready.pop_front() {
+            None => self.stopped.run_until_cancelled(self.reader.next()).await?,
+            ready => ready,
+        }
+    }
+
+    /// Gives the message back, if it is for rmcp.
+    fn accept(&mut self, incoming: Incoming) -> Option<ClientJsonRpcMessage> {
+        let message = match incoming {
+            Incoming::Call(call) => match self.calls.protocol_of(&call.meta) {
+                Some(protocol) => {
+                    self.calls.start(call, protocol);
+                    return None;
+                }
+                None => call.into(),
+            },
+            Incoming::Cancellation(id) => {
+                self.calls.cancel(&id);
+                self.unanswered.remove(&id);
+                self.outbox.give_up(&id);
+                let params = CancelledNotificationParam::new(Some(id), None);
+                JsonRpcMessage::notification(CancelledNotification::new(params).into())
+            }
+            Incoming::Other(message) => *message,
+        };
+        if let JsonRpcMessage::Request(sent) = &message {
+            // rmcp would answer only one of the two.
+            if self.unanswered.contains(&sent.id) {
+                let error = ErrorData::invalid_request("A running request has this id.", None);
+                let _ = self.outbox.send(JsonRpcMessage::error(error, Some(sent.id.clone())));
+                return None;
+            }
+            // A subscription never ends by itself.
+            if !matches!(sent.request, ClientRequest::SubscriptionsListenRequest(_)) {
+                self.unanswered.insert(sent.id.clone());
+            }
+        }
+        Some(message)
+    }
 }
 
 impl Transport<RoleServer> for Lines {
@@ -110,22 +158,20 @@ impl Transport<RoleServer> for Lines {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let answered = match &message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref(),
-            _ => None,
-        };
-        if let Some(id) = answered {
+        if let Some(id) = answered(&message) {
             self.unanswered.remove(id);
+        }
+        if let JsonRpcMessage::Response(response) = &message
+            && let ServerResult::InitializeResult(welcome) = &response.result
+        {
+            self.reader.takes_batches = welcome.protocol_version == VERSION_WITH_BATCHES;
         }
         std::future::ready(self.outbox.send(message))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while let Some(message) =
-            self.stopped.run_until_cancelled(self.reader.next()).await.flatten()
-        {
-            if let Some(message) = self.route(message) {
+        while let Some(incoming) = self.next().await {
+            if let Some(message) = self.accept(incoming) {
                 return Some(message);
             }
         }
@@ -139,31 +185,5 @@ impl Transport<RoleServer> for Lines {
 
     async fn close(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-impl Lines {
-    /// Gives the message back if it is for rmcp.
-    fn route(&mut self, incoming: Incoming) -> Option<ClientJsonRpcMessage> {
-        match incoming {
-            Incoming::Call(call) => {
-                let Some(era) = self.calls.era(&call.meta) else {
-                    self.unanswered.insert(call.id.clone());
-                    return Some(call.into());
-                };
-                self.calls.start(call, era);
-                None
-            }
-            Incoming::Other(message) => {
-                if let JsonRpcMessage::Notification(sent) = &*message
-                    && let ClientNotification::CancelledNotification(cancelled) = &sent.notification
-                    && let Some(id) = &cancelled.params.request_id
-                {
-                    self.calls.cancel(id);
-                    self.unanswered.remove(id);
-                }
-                Some(*message)
-            }
-        }
     }
 }

@@ -1,32 +1,30 @@
-//! Reading messages from a stream.
-//!
-//! rmcp tries a line as one kind of message after another, which costs a fifth of a whole call. So
-//! a tool call is read here, and rmcp gets every other line, malformed and oversized ones included.
+//! Reading messages from a stream, and answering those that cannot be read.
 
-use std::future::poll_fn;
-use std::io;
-use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::task::{Context, Poll, ready};
+use std::collections::VecDeque;
 
-use rmcp::RoleServer;
+use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcMessage,
-    JsonRpcRequest, RequestId, RequestMetaObject,
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ErrorCode, JsonRpcMessage,
+    RequestId, RequestMetaObject,
 };
-use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::{AsyncBufRead, AsyncRead, BufReader, ReadBuf};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-use super::Outbox;
-use crate::mcp::wire::{Envelope, call_of};
+use super::outbox::Outbox;
+use crate::mcp::ids::{IdScanner, Ids};
+use crate::mcp::incoming::{Asked, RawMessage, is_batch, split_batch, without_bom};
+use crate::mcp::wire::refusal;
+
+const MAX_LINE_BYTES: usize = 16 << 20;
+
+/// The buffer of a longer line is given back, so that one large call does not hold its memory.
+const KEPT_CAPACITY: usize = 64 << 10;
 
 pub(super) type Input = Box<dyn AsyncRead + Send + Unpin>;
-type Slot = Arc<Mutex<Option<ToolCall>>>;
 
 #[expect(clippy::large_enum_variant, reason = "calls are the common case")]
 pub(super) enum Incoming {
     Call(ToolCall),
+    Cancellation(RequestId),
     Other(Box<ClientJsonRpcMessage>),
 }
 
@@ -34,22 +32,6 @@ pub(super) struct ToolCall {
     pub id: RequestId,
     pub params: CallToolRequestParams,
     pub meta: RequestMetaObject,
-}
-
-impl From<ClientJsonRpcMessage> for Incoming {
-    fn from(message: ClientJsonRpcMessage) -> Self {
-        match message {
-            JsonRpcMessage::Request(JsonRpcRequest {
-                id,
-                request: ClientRequest::CallToolRequest(mut call),
-                ..
-            }) => {
-                let meta = call.extensions.remove().unwrap_or_default();
-                Self::Call(ToolCall { id, params: call.params, meta })
-            }
-            other => Self::Other(other.into()),
-        }
-    }
 }
 
 impl From<ToolCall> for ClientJsonRpcMessage {
@@ -61,75 +43,145 @@ impl From<ToolCall> for ClientJsonRpcMessage {
 }
 
 pub(super) struct Reader {
-    others: AsyncRwTransport<RoleServer, Sieve, Outbox>,
-    call: Slot,
+    /// Whether the handshake settled on the version that has batches.
+    pub takes_batches: bool,
+    /// The messages that have been read, and not yet taken.
+    pub ready: VecDeque<Incoming>,
+    input: BufReader<Input>,
+    /// As much of the current line as has come.
+    line: Vec<u8>,
+    /// Stands in for the start of a line that is over the limit.
+    oversized: Option<IdScanner>,
+    outbox: Outbox,
 }
 
 impl Reader {
-    /// `outbox` takes the answers to lines that are no messages.
     pub(super) fn new(input: Input, outbox: Outbox) -> Self {
-        let call = Slot::default();
-        let sieve =
-            Sieve { input: BufReader::new(input), is_within_line: false, call: call.clone() };
-        Self { others: AsyncRwTransport::new(sieve, outbox), call }
-    }
-
-    /// Nothing is lost if the future is dropped.
-    pub(super) async fn next(&mut self) -> Option<Incoming> {
-        let mut other = pin!(self.others.receive());
-        poll_fn(|task| match other.as_mut().poll(task) {
-            Poll::Pending => {
-                let call = self.call.lock().unwrap_or_else(PoisonError::into_inner).take();
-                call.map_or(Poll::Pending, |call| Poll::Ready(Some(Incoming::Call(call))))
-            }
-            Poll::Ready(message) => Poll::Ready(message.map(Incoming::from)),
-        })
-        .await
-    }
-}
-
-/// Gives rmcp one line at a time, so that it never holds a message that a call would overtake.
-struct Sieve {
-    input: BufReader<Input>,
-    is_within_line: bool,
-    call: Slot,
-}
-
-impl AsyncRead for Sieve {
-    fn poll_read(
-        self: Pin<&mut Self>,
-        task: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let Self { input, is_within_line, call } = self.get_mut();
-        let bytes = ready!(Pin::new(&mut *input).poll_fill_buf(task))?;
-        let line = memchr::memchr(b'\n', bytes).map(|end| &bytes[..=end]);
-        if let Some(line) = line.filter(|_| !*is_within_line)
-            && let Some(message) = as_call(line)
-        {
-            *call.lock().unwrap_or_else(PoisonError::into_inner) = Some(message);
-            let length = line.len();
-            Pin::new(input).consume(length);
-            // No waking is owed: `Reader::next` is polling us, and finds the call at once.
-            return Poll::Pending;
+        Self {
+            takes_batches: false,
+            ready: VecDeque::new(),
+            input: BufReader::new(input),
+            line: Vec::new(),
+            oversized: None,
+            outbox,
         }
-        let length = line.unwrap_or(bytes).len().min(buffer.remaining());
-        buffer.put_slice(&bytes[..length]);
-        *is_within_line = bytes[..length].last() != Some(&b'\n');
-        Pin::new(input).consume(length);
-        Poll::Ready(Ok(()))
+    }
+
+    /// All that is half done is kept in `self`, so nothing is lost if the future is dropped.
+    pub(super) async fn next(&mut self) -> Option<Incoming> {
+        while self.ready.is_empty() {
+            self.read_line().await?;
+            let mut line = std::mem::take(&mut self.line);
+            for refusal in self.take_line(without_bom(&line)) {
+                let _ = self.outbox.push(refusal);
+            }
+            line.clear();
+            line.shrink_to(KEPT_CAPACITY);
+            self.line = line;
+        }
+        self.ready.pop_front()
+    }
+
+    /// The last line needs no line break.
+    async fn read_line(&mut self) -> Option<()> {
+        while !self.line.ends_with(b"\n") {
+            if self.line.len() > MAX_LINE_BYTES {
+                self.oversized.get_or_insert_default().feed(&self.line);
+                self.line.clear();
+            }
+            let mut piece = (&mut self.input).take(KEPT_CAPACITY as u64);
+            let read = piece.read_until(b'\n', &mut self.line).await;
+            let read = read.inspect_err(|cause| tracing::error!("cannot read the input: {cause}"));
+            if read.ok()? == 0 {
+                return (!self.line.is_empty() || self.oversized.is_some()).then_some(());
+            }
+        }
+        Some(())
+    }
+
+    /// Queues what the line holds, and gives the answers to what cannot be read.
+    fn take_line(&mut self, line: &[u8]) -> Vec<Vec<u8>> {
+        if self.oversized.is_some() || line.len() > MAX_LINE_BYTES {
+            let mut scanner = self.oversized.take().unwrap_or_default();
+            scanner.feed(line);
+            let message = format!("The message is over the limit of {} MiB.", MAX_LINE_BYTES >> 20);
+            return self.refuse(scanner.finish(), ErrorData::invalid_request(message, None));
+        }
+        if !is_batch(line) {
+            return self.take_message(line, RawMessage::read(line));
+        }
+        let messages = match split_batch(line, self.takes_batches) {
+            Ok(messages) => messages,
+            Err(error) => return self.refuse(Ids::of(line), error),
+        };
+        let take = |message| self.take_message(message, RawMessage::read_batched(message));
+        let refusals = messages.into_iter().flat_map(take).collect();
+        self.outbox.gather(self.ready.iter().filter_map(Incoming::request_id).collect(), refusals);
+        Vec::new()
+    }
+
+    fn take_message(&mut self, bytes: &[u8], read: Result<RawMessage, ErrorData>) -> Vec<Vec<u8>> {
+        let error = match read.and_then(|message| incoming(message, bytes)) {
+            Ok(incoming) => {
+                self.ready.extend(incoming);
+                return Vec::new();
+            }
+            Err(error) => error,
+        };
+        let ids = if is_batch(bytes) { Ids::default() } else { Ids::of(bytes) };
+        if ids.requests.is_empty()
+            && let Ok(response @ (JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))) =
+                serde_json::from_slice::<ClientJsonRpcMessage>(bytes)
+        {
+            self.ready.push_back(Incoming::Other(response.into()));
+            return Vec::new();
+        }
+        self.refuse(ids, error)
+    }
+
+    fn refuse(&mut self, Ids { requests, responses }: Ids, error: ErrorData) -> Vec<Vec<u8>> {
+        // Whatever waits for one of these responses gets the error in its place.
+        for id in responses.iter().filter_map(|id| serde_json::from_str(id).ok()) {
+            let failure = ClientJsonRpcMessage::error(error.clone(), Some(id));
+            self.ready.push_back(Incoming::Other(failure.into()));
+        }
+        // Stray text gets no answer, which a peer that echoes its input would send back for ever.
+        if requests.is_empty() && responses.is_empty() && error.code != ErrorCode::PARSE_ERROR {
+            return vec![refusal(None, &error)];
+        }
+        requests.iter().map(|id| refusal(Some(id), &error)).collect()
     }
 }
 
-fn as_call(line: &[u8]) -> Option<ToolCall> {
-    let Envelope { jsonrpc, id, method, params } = serde_json::from_slice(line).ok()?;
-    let id = id.filter(|_| jsonrpc == "2.0" && method == "tools/call")?;
-    let (params, meta) = call_of(params).ok()?;
-    Some(ToolCall { id, params, meta })
+/// A notification that cannot be read gives nothing.
+fn incoming(message: RawMessage<'_>, bytes: &[u8]) -> Result<Option<Incoming>, ErrorData> {
+    let Some(id) = message.id.clone() else {
+        let other = || serde_json::from_slice(bytes).ok().map(Incoming::Other);
+        return Ok(message.cancelled().map(Incoming::Cancellation).or_else(other));
+    };
+    Ok(Some(match message.asked()? {
+        (Asked::Call(params), meta) => Incoming::Call(ToolCall { id, params, meta }),
+        (Asked::Other(request), _) => Incoming::Other(JsonRpcMessage::request(*request, id).into()),
+    }))
+}
+
+impl Incoming {
+    fn request_id(&self) -> Option<RequestId> {
+        match self {
+            Self::Call(call) => Some(call.id.clone()),
+            Self::Cancellation(_) => None,
+            Self::Other(message) => match &**message {
+                JsonRpcMessage::Request(request) => Some(request.id.clone()),
+                _ => None,
+            },
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Cursor;
+
     use serde_json::{Value, json};
     use tokio::io::{AsyncWriteExt, duplex, sink};
 
@@ -155,16 +207,43 @@ mod tests {
         for capacity in [9, 100, 8192, 1 << 20] {
             let ((mut writer, input), text) = (duplex(capacity), text.clone());
             tokio::spawn(async move { writer.write_all(text.as_bytes()).await });
-            let (outbox, _) = Outbox::open(Box::new(sink()), Default::default());
+            let (outbox, _) = Outbox::open(
+                crate::Server::builder("test").build().unwrap(),
+                Box::new(sink()),
+                Default::default(),
+            );
             let mut reader = Reader::new(Box::new(input), outbox);
             for expected in &sent {
                 let message = match reader.next().await.unwrap() {
                     Incoming::Call(call) => call.into(),
                     Incoming::Other(message) => *message,
+                    Incoming::Cancellation(_) => panic!("none was sent"),
                 };
                 assert_eq!(json!(message), *expected);
             }
             assert!(reader.next().await.is_none());
         }
+    }
+
+    #[tokio::test]
+    async fn an_oversized_call_is_refused_by_its_id_and_the_next_is_read() {
+        let call = |id: u32, length: usize| {
+            let params = json!({"name": "t", "arguments": {"text": "x".repeat(length)}});
+            json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
+        };
+        let text = format!("{}\n{}\n", call(1, MAX_LINE_BYTES + 200_000), call(2, 99_000));
+        let (output, answers) = duplex(1024);
+        let (outbox, _) = Outbox::open(
+            crate::Server::builder("test").build().unwrap(),
+            Box::new(output),
+            Default::default(),
+        );
+        let mut reader = Reader::new(Box::new(Cursor::new(text)), outbox);
+
+        let Some(Incoming::Call(next)) = reader.next().await else { panic!("no call") };
+        assert_eq!(next.id, RequestId::Number(2));
+        let refusal = BufReader::new(answers).lines().next_line().await.unwrap().unwrap();
+        let refusal: Value = refusal.parse().unwrap();
+        assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&json!(1), &json!(-32600)));
     }
 }

@@ -1,0 +1,196 @@
+"""Measures what one caller's heavy calls cost the others, and prints that table of docs/performance.md."""
+
+import argparse
+import asyncio
+import json
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import contenders
+from probe import Launch, Probe, started
+from wire import frame, read_message
+
+from support.servers import free_port
+
+MOST_WAIT_MS, MOST_PEAK_MIB, MOST_LATER_MIB = 150, 400, 100
+BURST, CALLERS, MANY_TOOLS = 100, 1000, 12_000
+SETTLE_SECONDS = 5
+# What a shell gives the programs that it starts.
+USUAL_OPEN_FILES = 1024
+
+SIGN_UP = {
+    "type": "object",
+    "properties": {
+        "passwords": {"type": "array", "items": {"type": "string", "pattern": r"(?=.*[A-Z])(?=.*[0-9]).{12,}"}},
+        "members": {"type": "array", "items": {"type": "object"}, "uniqueItems": True},
+    },
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    most: float
+
+
+class Backend:
+    """Answers `/export` with 10 MB, `/gather` once all callers have come, and the rest at once."""
+
+    def __init__(self) -> None:
+        self.port = free_port()
+        rows = [{"row": number, "owner": "someone", "note": "n" * 53} for number in range(100_000)]
+        self._export = memoryview(frame("HTTP/1.1 200 OK", json.dumps({"rows": rows}).encode()))
+        self._gathered = asyncio.Barrier(CALLERS)
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(OSError, EOFError, asyncio.CancelledError):
+            while line := await reader.readline():
+                await read_message(reader)
+                if b"/gather" in line:
+                    await self._gathered.wait()
+                reply = self._export if b"/export" in line else frame("HTTP/1.1 200 OK", b"{}")
+                # In pieces, so that this process answers the other callers meanwhile.
+                for start in range(0, len(reply), 1 << 18):
+                    writer.write(reply[start : start + (1 << 18)])
+                    await writer.drain()
+                    await asyncio.sleep(0)
+        writer.close()
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    probe: Probe
+
+    async def ask(self, request: bytes) -> bytes:
+        reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
+        try:
+            writer.write(request)
+            return await read_message(reader)
+        finally:
+            writer.close()
+
+    async def worst_wait_ms(self, heavy: bytes, expected: bytes) -> float:
+        """Of the small calls that are made, one after another, while the heavy request runs."""
+        small, waits = call("get_status"), [0.0]
+        await self.ask(small)
+        running = asyncio.create_task(self.ask(heavy))
+        while not running.done():
+            began = time.monotonic()
+            check(await self.ask(small), b"structuredContent")
+            waits.append(time.monotonic() - began)
+            await asyncio.sleep(0.002)
+        check(running.result(), expected)
+        return max(waits) * 1e3
+
+
+def call(tool: str, **arguments: Any) -> bytes:
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+    return frame("POST /mcp HTTP/1.1", json.dumps(message).encode())
+
+
+def check(answer: bytes, expected: bytes) -> None:
+    if expected not in answer:
+        raise RuntimeError(f"a wrong reply: {answer[:500]!r}")
+
+
+def description(further_tools: int) -> Any:
+    names = {"/status": "get_status", "/export": "get_export", "/gather": "get_gather"}
+    names |= {f"/rooms/{n}": f"buildings_floors_rooms_bookings_attendees_list_{n}" for n in range(further_tools)}
+    done = {"200": {"description": "Done"}}
+    paths: Any = {path: {"get": {"operationId": name, "responses": done}} for path, name in names.items()}
+    body = {"content": {"application/json": {"schema": SIGN_UP}}}
+    paths["/teams"] = {"post": {"operationId": "sign_up", "requestBody": body, "responses": done}}
+    return {"openapi": "3.1.0", "info": {"title": "Office", "version": "1"}, "paths": paths}
+
+
+@contextmanager
+def serving(mcpgen: Path, backend: Backend, further_tools: int = 0) -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as folder:
+        spec, config, port = Path(folder, "api.json"), Path(folder, "mcpgen.toml"), free_port()
+        spec.write_text(json.dumps(description(further_tools)))
+        config.write_text(f"limits.caller_concurrency = {CALLERS}")
+        limited = ["sh", "-c", f'ulimit -Sn {USUAL_OPEN_FILES} && exec "$0" "$@"']
+        flags = [f"--spec={spec}", f"--config={config}", f"--base-url=http://127.0.0.1:{backend.port}", "--state="]
+        command = [*limited, str(mcpgen), "serve", *flags, "--allow-writes", f"--http={port}"]
+        with started(Launch(command, "", port=port)) as probe:
+            yield Server(port, probe)
+
+
+async def waits(mcpgen: Path, backend: Backend) -> list[Figure]:
+    members = [{"number": number, "role": "guest", "active": True} for number in range(200_000)]
+    mistyped = [{"tool": f"building_floor_room_booking_attendee_get_{n}"} for n in range(10)]
+    cases = {
+        "25 passwords of 2 kB under a pattern that backtracks": (
+            call("sign_up", body={"passwords": ["p" * 2000] * 25}),
+            # Whether they are refused or left to the backend depends on the machine's speed.
+            b'"result"',
+            0,
+        ),
+        "200,000 objects under `uniqueItems`": (call("sign_up", body={"members": members}), b"structuredContent", 0),
+        "a reply of 10 MB": (call("get_export"), b"structuredContent", 0),
+        "ten mistyped names among 12,000 tools": (call("call_tool", calls=mistyped), b"Did you mean", MANY_TOOLS),
+        "the first search of 12,000 tools": (call("find_tools", query="list attendees"), b"inputSchema", MANY_TOOLS),
+    }
+    figures = []
+    for name, (request, expected, further_tools) in cases.items():
+        with serving(mcpgen, backend, further_tools) as server:
+            worst = await server.worst_wait_ms(request, expected)
+        figures.append(Figure(f"Worst wait beside {name} (ms)", worst, MOST_WAIT_MS))
+    return figures
+
+
+async def burst(mcpgen: Path, backend: Backend) -> list[Figure]:
+    with serving(mcpgen, backend) as server:
+        for answer in await asyncio.gather(*(server.ask(call("get_export")) for _ in range(BURST))):
+            check(answer, b"structuredContent")
+        await asyncio.sleep(SETTLE_SECONDS)
+        return [
+            Figure(f"Peak memory in a burst of {BURST} replies of 10 MB (MiB)", server.probe.peak_mib(), MOST_PEAK_MIB),
+            Figure(f"Memory {SETTLE_SECONDS} s after it (MiB)", server.probe.resident_mib(), MOST_LATER_MIB),
+        ]
+
+
+async def crowd(mcpgen: Path, backend: Backend) -> list[Figure]:
+    with serving(mcpgen, backend) as server:
+        answers = await asyncio.gather(*(server.ask(call("get_gather")) for _ in range(CALLERS)))
+    failed = sum(b"structuredContent" not in answer for answer in answers)
+    return [Figure(f"Failed calls of {CALLERS:,} at once, started with {USUAL_OPEN_FILES:,} open files", failed, 0)]
+
+
+async def measure(mcpgen: Path) -> list[Figure]:
+    backend = Backend()
+    async with await asyncio.start_server(backend.serve, "127.0.0.1", backend.port, backlog=2 * CALLERS):
+        return [figure for part in (waits, burst, crowd) for figure in await part(mcpgen, backend)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mcpgen", type=Path, help="a release build to measure, instead of building one")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(4 * CALLERS, most_files), most_files))
+    mcpgen = options.mcpgen or contenders.mcpgen()
+
+    print("| Measure | Median | Worst | Target |\n| --- | --- | --- | --- |")
+    is_met = True
+    for rounds in zip(*(asyncio.run(measure(mcpgen)) for _ in range(options.rounds)), strict=True):
+        values, most = [figure.value for figure in rounds], rounds[0].most
+        verdict = "" if max(values) <= most else ", **missed**"
+        is_met &= not verdict
+        print(f"| {rounds[0].name} | {statistics.median(values):.0f} | {max(values):.0f} | ≤ {most}{verdict} |")
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,84 @@
+CREATE TABLE mcpgen_people (
+    -- Random. It names one kept credential, and grants refer to it.
+    id TEXT PRIMARY KEY,
+    server TEXT NOT NULL,
+    -- A hash of the settings that say where the credential is from, and where it may go.
+    source TEXT NOT NULL,
+    person TEXT NOT NULL,
+    name TEXT NOT NULL,
+    -- The credential and what the backend says of the person, encrypted.
+    sealed TEXT NOT NULL,
+    -- Counts the changes to what is sealed.
+    version BIGINT NOT NULL,
+    signed_in_at BIGINT NOT NULL,
+    checked_at BIGINT NOT NULL,
+    -- The renewal that is under way, and when its turn lapses if its process dies.
+    held_by TEXT,
+    held_until BIGINT NOT NULL DEFAULT 0
+);
+CREATE INDEX mcpgen_people_person ON mcpgen_people (source, person);
+
+-- Clients that registered. Those that have a document of their own are not stored.
+CREATE TABLE mcpgen_clients (
+    id TEXT PRIMARY KEY,
+    server TEXT NOT NULL,
+    name TEXT NOT NULL,
+    -- Separated by spaces, as are scopes.
+    redirects TEXT NOT NULL,
+    secret_hash TEXT,
+    -- 1 once somebody has signed in through it.
+    is_used BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX mcpgen_clients_age ON mcpgen_clients (expires_at);
+CREATE INDEX mcpgen_clients_kind ON mcpgen_clients (server, is_used, expires_at);
+
+-- Sign-ins whose browser is away at the provider.
+CREATE TABLE mcpgen_pending_sign_ins (
+    id TEXT PRIMARY KEY,
+    server TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX mcpgen_pending_sign_ins_age ON mcpgen_pending_sign_ins (expires_at, server);
+
+-- What one person has allowed one client.
+CREATE TABLE mcpgen_grants (
+    id TEXT PRIMARY KEY,
+    server TEXT NOT NULL,
+    -- A row of mcpgen_people.
+    person TEXT NOT NULL,
+    client_id TEXT NOT NULL,
+    client_name TEXT NOT NULL,
+    client_secret_hash TEXT,
+    redirect TEXT NOT NULL,
+    -- Null for all of the person's roles.
+    scopes TEXT,
+    code_hash TEXT NOT NULL UNIQUE,
+    challenge TEXT NOT NULL,
+    -- The part that all its refresh tokens share, and the one in force. Null until the code is used.
+    family_hash TEXT UNIQUE,
+    refresh_hash TEXT,
+    salt TEXT,
+    created_at BIGINT NOT NULL,
+    renewed_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX mcpgen_grants_person ON mcpgen_grants (person);
+CREATE INDEX mcpgen_grants_age ON mcpgen_grants (expires_at);
+
+CREATE TABLE mcpgen_access_tokens (
+    hash TEXT PRIMARY KEY,
+    grant_id TEXT NOT NULL,
+    scopes TEXT,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX mcpgen_access_tokens_grant ON mcpgen_access_tokens (grant_id);
+CREATE INDEX mcpgen_access_tokens_age ON mcpgen_access_tokens (expires_at);
+
+CREATE TABLE mcpgen_browser_sessions (
+    id TEXT PRIMARY KEY,
+    person TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX mcpgen_browser_sessions_person ON mcpgen_browser_sessions (person);

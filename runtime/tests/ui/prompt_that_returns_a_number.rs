@@ -1,0 +1,8 @@
+#[mcpgen_runtime::mcp_prompt]
+fn triage() -> u32 {
+    7
+}
+
+fn main() {
+    let _ = triage::prompt();
+}

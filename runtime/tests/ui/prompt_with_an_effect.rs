@@ -1,0 +1,8 @@
+#[mcpgen_runtime::mcp_prompt(write)]
+fn triage() -> String {
+    String::new()
+}
+
+fn main() {
+    let _ = triage::prompt();
+}

@@ -1,0 +1,12 @@
+//! People who sign in through their clients.
+
+mod account;
+mod clients;
+mod consent;
+mod embedded;
+mod flow;
+mod people;
+mod reload;
+mod settings;
+mod support;
+mod tokens;
