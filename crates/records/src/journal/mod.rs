@@ -61,6 +61,7 @@ impl Event {
         }
         let mut row = json!(self);
         row["recorded_at"] = json!(Time::now());
+        row["approval_id"] = json!(self.payload["approval"].as_str());
         row["payload"] = long_numbers::to_string(&self.payload).into();
         db.insert("mcpgen_journal", row)
     }

@@ -82,3 +82,18 @@ CREATE TABLE mcpgen_browser_sessions (
     expires_at BIGINT NOT NULL
 );
 CREATE INDEX mcpgen_browser_sessions_person ON mcpgen_browser_sessions (person);
+
+-- Joins the events of a call that needed approval into one entry.
+ALTER TABLE mcpgen_journal ADD COLUMN approval_id TEXT;
+CREATE INDEX mcpgen_journal_approval ON mcpgen_journal (approval_id, id) WHERE approval_id IS NOT NULL;
+-- Version 0.1 sorted a payload's keys, so the id comes first where there is one.
+UPDATE mcpgen_journal SET approval_id = SUBSTR(payload, 14, 8) WHERE payload LIKE '{"approval":"%';
+-- Its refusals name the approval only in the last words of their reason.
+UPDATE mcpgen_journal SET approval_id = (
+    SELECT asked.approval_id FROM mcpgen_journal asked
+    WHERE asked.approval_id = SUBSTR(mcpgen_journal.payload, LENGTH(mcpgen_journal.payload) - 12, 8)
+    AND asked.kind = 'approval.requested' AND asked.tool = mcpgen_journal.tool
+) WHERE kind = 'tool.rejected' AND outcome = 'needs_approval';
+UPDATE mcpgen_journal SET approval_id = (
+    SELECT MAX(intent.approval_id) FROM mcpgen_journal intent WHERE intent.call_id = mcpgen_journal.call_id
+) WHERE kind = 'tool.completed' AND call_id IN (SELECT call_id FROM mcpgen_journal WHERE approval_id IS NOT NULL);
