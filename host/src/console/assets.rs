@@ -9,13 +9,30 @@ use axum::routing::get;
 use crate::web_page::{self, with_precautions};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
+const STYLE: &str = "text/css; charset=utf-8";
 
-const FILES: [(&str, &str, &str); 5] = [
+/// The name, the media type and the text of a file in `page/`.
+macro_rules! asset {
+    ($name:literal, $media_type:expr) => {
+        ($name, $media_type, include_str!(concat!("page/", $name)))
+    };
+}
+
+const FILES: &[(&str, &str, &str)] = &[
     ("", "text/html; charset=utf-8", include_str!("page/index.html")),
-    ("page.js", SCRIPT, include_str!("page/page.js")),
-    ("common.js", SCRIPT, include_str!("page/common.js")),
-    ("journal.js", SCRIPT, include_str!("page/journal.js")),
-    ("waiting.js", SCRIPT, include_str!("page/waiting.js")),
+    asset!("address.js", SCRIPT),
+    asset!("api.js", SCRIPT),
+    asset!("calls.css", STYLE),
+    asset!("calls.js", SCRIPT),
+    asset!("elements.js", SCRIPT),
+    asset!("entry.css", STYLE),
+    asset!("entry.js", SCRIPT),
+    asset!("journal.css", STYLE),
+    asset!("journal.js", SCRIPT),
+    asset!("page.js", SCRIPT),
+    asset!("text.js", SCRIPT),
+    asset!("time.js", SCRIPT),
+    asset!("work.js", SCRIPT),
 ];
 
 const DIRECTIVES: [&str; 3] = ["script-src 'self'", "connect-src 'self'", "form-action 'none'"];
@@ -28,7 +45,7 @@ pub(super) fn with_page(api: Router, takes_root: bool) -> Router {
     // Relative, since a proxy may serve all this under a path.
     let to_page = get(Redirect::temporary("approvals/"));
     let api = api.route("/approvals/page.css", get(web_page::style(include_str!("page/page.css"))));
-    let router = FILES.into_iter().fold(api, add).route("/approvals", to_page.clone());
+    let router = FILES.iter().copied().fold(api, add).route("/approvals", to_page.clone());
     (if takes_root { router.route("/", to_page) } else { router }).route_layer(map_response(
         async |response: Response| with_precautions(response, &DIRECTIVES),
     ))

@@ -1,0 +1,66 @@
+// The address says what is shown, so that it can be reloaded, bookmarked and handed on.
+
+import { element } from "./elements.js";
+
+/**
+ * @typedef {object} Field
+ * @property {string} name Its name in the address.
+ * @property {string} label
+ * @property {string} [type] That of an `input`. The default is `search`.
+ * @property {Record<string, string>} [options] Makes it a choice: a label for each value.
+ */
+
+const TYPING_MS = 200;
+
+/** @returns {Record<string, string>} */
+export const address = () => Object.fromEntries(new URLSearchParams(location.search));
+
+/**
+ * Changes the address without loading it.
+ * @param {Record<string, string>} changes An empty value removes its name.
+ */
+export function changeAddress(changes) {
+  history.replaceState(null, "", href({ ...address(), ...changes }));
+}
+
+/**
+ * @param {Record<string, string>} query
+ * @param {import("./elements.js").Child[]} children
+ */
+export const link = (query, ...children) => element("a", { href: href(query) }, ...children);
+
+/** @param {Record<string, string>} query */
+function href(query) {
+  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  return search ? `?${search}` : "./";
+}
+
+/**
+ * A form whose values live in the address.
+ * @param {Field[]} fields
+ * @param {() => void} onChange Called once the address has the new values.
+ */
+export function filters(fields, onChange) {
+  const controls = fields.map(control);
+  const labelled = controls.map((one, index) => element("label", {}, element("span", {}, fields[index].label), one));
+  let typing = 0;
+  const apply = () => {
+    changeAddress(Object.fromEntries(controls.map(({ name, value }) => [name, value.trim()])));
+    onChange();
+  };
+  const oninput = () => {
+    clearTimeout(typing);
+    typing = setTimeout(apply, TYPING_MS);
+  };
+  return element("form", { className: "filters", role: "search", oninput, onsubmit: () => false }, ...labelled);
+}
+
+/** @param {Field} field */
+function control({ name, label, type = "search", options }) {
+  const choices = Object.entries(options ?? {}).map(([value, text]) => element("option", { value }, text));
+  const made = options
+    ? element("select", { name, ariaLabel: label }, ...choices)
+    : element("input", { name, type, autocapitalize: "off", autocomplete: "off", spellcheck: false });
+  made.value = address()[name] ?? "";
+  return made;
+}

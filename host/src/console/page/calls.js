@@ -1,0 +1,6 @@
+// The calls.
+
+/** @param {HTMLElement} root */
+export function showCalls(root) {
+  root.replaceChildren();
+}

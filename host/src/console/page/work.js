@@ -1,0 +1,6 @@
+// The work.
+
+/** @param {HTMLElement} root */
+export function showWork(root) {
+  root.replaceChildren();
+}
