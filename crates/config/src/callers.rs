@@ -93,8 +93,22 @@ pub struct Exchange {
 #[serde(deny_unknown_fields)]
 pub struct Role {
     /// The tools that it may use.
+    #[serde(default)]
     pub tools: Vec<Selector>,
     /// Whether those among them that write are included.
     #[serde(default)]
     pub write: bool,
+    /// The callers whose calls it may decide on the approvals page, such as `token:ci` or `person:*`.
+    #[serde(default)]
+    pub decides: Vec<Text>,
+    /// The callers whose journal it may read there.
+    #[serde(default)]
+    pub reads_journal: Vec<Text>,
+}
+
+impl Role {
+    /// Whether it allows anything on the approvals page.
+    pub fn opens_page(&self) -> bool {
+        !self.decides.is_empty() || !self.reads_journal.is_empty()
+    }
 }

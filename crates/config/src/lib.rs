@@ -42,7 +42,7 @@ pub use crate::server::{LogLevel, Policy, Server};
 pub use crate::sessions::{Aws, Csrf};
 pub use crate::sign_in::{AllowRule, SignIn, SignInClients, SignInMethod};
 pub use crate::source::{Source, SourceKind};
-pub use crate::state::{Approvals, DatabaseUrl, Journal, State, Webhook, Works};
+pub use crate::state::{Approvals, Approver, DatabaseUrl, Journal, State, Webhook, Works};
 pub use crate::text::{EncodingError, decode_text, pasting_fault};
 pub use crate::tools::Tools;
 pub use crate::value::{Resolved, Text};
@@ -141,6 +141,13 @@ impl Config {
     /// Whether other servers or backends are to be served.
     pub fn has_mounts(&self) -> bool {
         !self.mounts.is_empty() || !self.import.mcp_servers.is_empty()
+    }
+
+    /// Whether there is any way into the approvals page.
+    pub fn has_approvals_page(&self) -> bool {
+        self.approvals.token.is_some()
+            || !self.approvals.approvers.is_empty()
+            || (self.auth.sign_in.is_some() && self.auth.roles.values().any(Role::opens_page))
     }
 
     /// The file's folder.

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::num::NonZero;
 
 use serde::Deserialize;
@@ -48,12 +49,34 @@ pub struct Approvals {
     pub expire_after: Option<Seconds>,
     /// Whether the client is trusted to ask its user.
     pub elicit: bool,
-    /// The credential of the page and its API, which it turns on.
+    /// A shared credential of the page and its API, whose holders are not told apart.
     pub token: Option<Text>,
+    /// Who opens the page with a token of their own, by name.
+    pub approvers: BTreeMap<String, Approver>,
+    /// Whether a call must be decided by someone who is known not to be its caller.
+    pub require_second_person: bool,
+    /// The callers that are one person, such as `person:42` and `token:laptop`, by that person's name.
+    pub people: BTreeMap<String, Vec<Text>>,
+    /// The page's address as people reach it, for the link to a call.
+    pub url: Option<Text>,
     /// An address of their own for the page and its API.
     pub listen: Option<Text>,
     /// Who is told of each new approval.
     pub webhook: Option<Webhook>,
+}
+
+/// `[approvals.approvers.NAME]`.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Approver {
+    /// Their credential for the page and its API.
+    pub token: Text,
+    /// The roles that say whose calls they decide, and whose journal they read.
+    pub roles: Vec<Text>,
+    /// Whether it is a bot that may say, in `by`, for whom it decides.
+    #[serde(default)]
+    pub acts_for_others: bool,
 }
 
 /// `[approvals.webhook]`.

@@ -5,6 +5,7 @@
 
 pub mod approvals;
 mod attach;
+mod callers;
 mod hooks;
 pub mod journal;
 mod maintenance;
@@ -14,5 +15,6 @@ pub mod store;
 pub mod works;
 
 pub use crate::attach::{Options, attach};
+pub use crate::callers::Callers;
 pub use crate::maintenance::Maintenance;
 pub use crate::recorder::Recorder;

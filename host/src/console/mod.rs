@@ -1,5 +1,6 @@
 //! Where a person decides: a web page, and the API that it shares with chat bots.
 
+mod access;
 mod api;
 mod assets;
 
