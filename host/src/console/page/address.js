@@ -18,9 +18,10 @@ export const address = () => Object.fromEntries(new URLSearchParams(location.sea
 /**
  * Changes the address without loading it.
  * @param {Record<string, string>} changes An empty value removes its name.
+ * @param {boolean} [isStep] Whether Back undoes it.
  */
-export function changeAddress(changes) {
-  history.replaceState(null, "", href({ ...address(), ...changes }));
+export function changeAddress(changes, isStep = false) {
+  history[isStep ? "pushState" : "replaceState"](null, "", href({ ...address(), ...changes }));
 }
 
 /**
@@ -36,7 +37,7 @@ function href(query) {
 }
 
 /**
- * A form whose values live in the address.
+ * A form whose values live in the address. Back undoes a choice, or all that was typed into one field.
  * @param {Field[]} fields
  * @param {() => void} onChange Called once the address has the new values.
  */
@@ -44,14 +45,25 @@ export function filters(fields, onChange) {
   const controls = fields.map(control);
   const labelled = controls.map((one, index) => element("label", {}, element("span", {}, fields[index].label), one));
   let typing = 0;
-  const apply = () => {
-    changeAddress(Object.fromEntries(controls.map(({ name, value }) => [name, value.trim()])));
+  /** @type {EventTarget | null} */
+  let typedInto = null;
+  /** @param {EventTarget | null} changed */
+  const apply = (changed) => {
+    changeAddress(Object.fromEntries(controls.map((one) => [one.name, valueOf(one)])), changed !== typedInto);
+    typedInto = changed instanceof HTMLInputElement ? changed : null;
     onChange();
   };
-  const oninput = () => {
+  /** @param {Event} event */
+  const oninput = ({ target }) => {
     clearTimeout(typing);
-    typing = setTimeout(apply, TYPING_MS);
+    typing = setTimeout(() => apply(target), TYPING_MS);
   };
+  addEventListener("popstate", () => {
+    clearTimeout(typing);
+    typedInto = null;
+    controls.forEach(restore);
+    onChange();
+  });
   return element("form", { className: "filters", role: "search", oninput, onsubmit: () => false }, ...labelled);
 }
 
@@ -61,6 +73,22 @@ function control({ name, label, type = "search", options }) {
   const made = options
     ? element("select", { name, ariaLabel: label }, ...choices)
     : element("input", { name, type, autocapitalize: "off", autocomplete: "off", spellcheck: false });
-  made.value = address()[name] ?? "";
+  restore(made);
   return made;
+}
+
+/**
+ * A time is typed in the reader's zone and kept in UTC, so that an address means the same to everyone.
+ * @param {HTMLInputElement | HTMLSelectElement} control
+ */
+function valueOf({ type, value }) {
+  return type === "datetime-local" ? (new Date(value).toJSON() ?? "") : value.trim();
+}
+
+/** @param {HTMLInputElement | HTMLSelectElement} control */
+function restore(control) {
+  const value = address()[control.name] ?? "";
+  const date = new Date(value);
+  const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  control.value = control.type === "datetime-local" ? (local.toJSON()?.slice(0, -1) ?? "") : value;
 }
