@@ -27,6 +27,8 @@ const FILES: &[(&str, &str, &str)] = &[
     asset!("elements.js", SCRIPT),
     asset!("entry.css", STYLE),
     asset!("entry.js", SCRIPT),
+    asset!("journal-list.js", SCRIPT),
+    asset!("journal-row.js", SCRIPT),
     asset!("journal.css", STYLE),
     asset!("journal.js", SCRIPT),
     asset!("page.js", SCRIPT),

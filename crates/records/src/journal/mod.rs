@@ -1,5 +1,7 @@
 //! The append-only record of what agents did and people decided.
 
+mod entries;
+mod entry;
 mod prune;
 mod query;
 mod redact;
@@ -8,6 +10,8 @@ use mcpgen_core::json_text::long_numbers;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::entries::{EntryChanges, EntryFilter, EntryKind, EntryPage};
+pub use self::entry::Entry;
 pub use self::prune::prune;
 pub(crate) use self::query::UNKNOWN;
 pub use self::query::{Filter, Record};

@@ -7,17 +7,19 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
 use super::{CALLED, cut};
-use crate::store::{Db, DbError, Store, Time};
+use crate::Callers;
+use crate::store::{Db, DbError, Store, Time, ids};
 
 const RECORDS_PER_READ: u32 = 500;
-const MAX_DETAIL_CHARS: usize = 200;
+pub(super) const MAX_DETAIL_CHARS: usize = 200;
 
 /// The outcome of a call that still runs, whose process died, or whose write was cut off.
 pub(crate) const UNKNOWN: &str = "unknown";
 
 /// An intent is never updated, so its outcome is looked up.
 const RECORDS: &str = "SELECT * FROM (SELECT id, occurred_at, recorded_at, kind, server, caller, \
-    tool, call_id, work_id, payload, CASE WHEN kind <> 'tool.called' THEN outcome ELSE COALESCE(( \
+    tool, call_id, work_id, approval_id, payload, \
+    CASE WHEN kind <> 'tool.called' THEN outcome ELSE COALESCE(( \
         SELECT MAX(later.outcome) FROM mcpgen_journal later WHERE later.call_id = event.call_id \
     ), 'unknown') END AS outcome FROM mcpgen_journal event) records";
 
@@ -34,6 +36,7 @@ pub struct Record {
     pub(crate) tool: Option<String>,
     pub(crate) call_id: Option<String>,
     pub(crate) work_id: Option<String>,
+    pub(crate) approval_id: Option<String>,
     pub(crate) outcome: Option<String>,
     /// The details, which depend on the kind of event.
     #[serde(deserialize_with = "from_text")]
@@ -94,11 +97,15 @@ pub struct Filter {
     pub caller: Option<String>,
     pub tool: Option<String>,
     pub work: Option<String>,
+    pub approval: Option<String>,
     pub outcome: Option<String>,
     #[serde(skip)]
     pub since: Option<Time>,
     #[serde(skip)]
     pub until: Option<Time>,
+    /// Whose records the reader may see, if not everybody's.
+    #[serde(skip)]
+    pub callers: Option<Callers>,
     /// Only records with a greater id.
     pub after: Option<i64>,
     /// Only records with a smaller id.
@@ -134,27 +141,35 @@ impl Filter {
     }
 
     fn select(&self, db: &mut Db<'_>, order: &str) -> Result<Vec<Record>, DbError> {
-        let conditions = [
+        let (wanted, mut parameters) = all_of([
             ("kind LIKE ? ESCAPE '!'", json!(self.kind.as_deref().map(like))),
             ("tool LIKE ? ESCAPE '!'", json!(self.tool.as_deref().map(like))),
             ("server = ?", json!(self.server)),
             ("caller = ?", json!(self.caller)),
             ("work_id = ?", json!(self.work)),
+            ("approval_id = ?", json!(self.approval.as_deref().map(ids::as_issued))),
             ("outcome = ?", json!(self.outcome)),
             ("occurred_at >= ?", json!(self.since)),
             ("occurred_at < ?", json!(self.until)),
             ("id > ?", json!(self.after)),
             ("id < ?", json!(self.before)),
-        ];
-        let (mut sql, mut parameters) = (format!("{RECORDS} WHERE 1 = 1"), Vec::new());
-        for (condition, value) in conditions.into_iter().filter(|(_, value)| !value.is_null()) {
-            parameters.push(value);
-            sql += &format!(" AND {}", condition.replace('?', &format!("${}", parameters.len())));
-        }
-        db.rows(&format!("{sql} {order}"), parameters.into())
+        ]);
+        let visible = self.callers.as_ref().map(|it| it.condition("caller", &mut parameters));
+        let visible = visible.as_deref().unwrap_or("1 = 1");
+        db.rows(&format!("{RECORDS} WHERE {wanted} AND {visible} {order}"), parameters.into())
     }
 }
 
-fn like(pattern: &str) -> String {
+/// Joins the conditions whose value is not null, and numbers the `?` of each.
+pub(super) fn all_of<const N: usize>(conditions: [(&str, Value); N]) -> (String, Vec<Value>) {
+    let (mut sql, mut parameters) = (String::from("1 = 1"), Vec::new());
+    for (condition, value) in conditions.into_iter().filter(|(_, value)| !value.is_null()) {
+        parameters.push(value);
+        sql += &format!(" AND {}", condition.replace('?', &format!("${}", parameters.len())));
+    }
+    (sql, parameters)
+}
+
+pub(super) fn like(pattern: &str) -> String {
     pattern.replace('!', "!!").replace('%', "!%").replace('_', "!_").replace('*', "%")
 }

@@ -16,6 +16,7 @@ use self::artifacts::ArtifactFolder;
 pub(crate) use self::call::{WorkCall, WorkStep};
 use self::lease::LeaseQueues;
 pub use self::questions::{Question, answer, waiting_questions};
+pub use self::report::account;
 pub(crate) use self::tools::tools;
 pub(crate) use self::work::takes_events;
 use crate::recorder::Recorder;

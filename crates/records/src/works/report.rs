@@ -1,4 +1,4 @@
-//! What an agent needs to pick a work up, read from the journal.
+//! What an agent needs to pick a work up, and a person to check it, read from the journal.
 
 use mcpgen_core::json_text::long_numbers;
 use serde_json::{Value, json};
@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::artifacts::Artifact;
 use super::questions;
 use super::work::Work;
+use crate::Callers;
 use crate::journal::{CALLED, COMPLETED, Filter, REJECTED, Record, UNKNOWN, cut};
 use crate::store::{Db, DbError};
 
@@ -43,11 +44,59 @@ pub(super) fn overview(db: &mut Db<'_>, work: &Work) -> Result<Value, DbError> {
     overview["unfinished_calls"] = unknown.iter().map(|it| call(it, ending(it))).collect();
     overview["open_questions"] = json!(questions::of_work(db, work)?);
     overview["answers"] = answers(db, work)?.into();
-    if work.is_finished() {
-        let latest = self::events(work, "work.*").newest(db, 0, 1)?.pop();
-        overview["result"] = latest.map(|record| record.payload).into();
+    if let Some(result) = result(db, work)? {
+        overview["result"] = result;
     }
     Ok(overview)
+}
+
+/// A work of one of the callers, with its latest questions and their answers, for a person.
+pub fn account(
+    db: &mut Db<'_>,
+    server: &str,
+    callers: &Callers,
+    id: &str,
+) -> Result<Option<Value>, DbError> {
+    let mut parameters = vec![json!(id), json!(server)];
+    let visible = callers.condition("caller", &mut parameters);
+    let sql = format!("SELECT * FROM mcpgen_works WHERE id = $1 AND server = $2 AND {visible}");
+    let Some(work) = db.rows::<Work>(&sql, parameters.into())?.pop() else { return Ok(None) };
+
+    let asked = events(&work, "human.input_requested").newest(db, 0, MAX_LISTED + 1)?;
+    let after = asked.last().map(|oldest| oldest.id);
+    let given =
+        Filter { after, ..events(&work, "human.input_provided") }.oldest(db, 0, u32::MAX)?;
+    let exchange = |asked: &Record| {
+        let id = &asked.payload["call_id"];
+        let answer = given.iter().find(|given| given.payload["call_id"] == *id);
+        let answer = answer.map(|Record { occurred_at, payload, .. }| {
+            json!({
+                "text": payload["answer"], "at": occurred_at.to_string(), "via": payload["via"],
+                "by": payload["by"], "verified": payload["verified"] == true,
+            })
+        });
+        json!({
+            "call_id": id, "question": asked.payload["question"],
+            "asked_at": asked.occurred_at.to_string(), "answer": answer,
+        })
+    };
+    let mut account = work.to_json();
+    account["caller"] = json!(work.caller);
+    account["questions"] = asked.iter().take(MAX_LISTED as usize).rev().map(exchange).collect();
+    account["has_more_questions"] = (asked.len() > MAX_LISTED as usize).into();
+    account["result"] = json!(result(db, &work)?.and_then(|payload| {
+        let texts = ["summary", "reason", "detail"].iter().filter_map(|key| payload[key].as_str());
+        texts.map(str::to_owned).reduce(|reason, detail| format!("{reason}: {detail}"))
+    }));
+    Ok(Some(account))
+}
+
+/// The payload of the event that finished the work.
+fn result(db: &mut Db<'_>, work: &Work) -> Result<Option<Value>, DbError> {
+    if !work.is_finished() {
+        return Ok(None);
+    }
+    Ok(events(work, "work.*").newest(db, 0, 1)?.pop().map(|record| record.payload))
 }
 
 /// The events after the first `skip`, and the `seq` of the last if more follow.

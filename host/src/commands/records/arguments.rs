@@ -43,6 +43,9 @@ pub struct JournalArgs {
     /// Print JSON Lines, with nothing cut
     #[arg(long)]
     pub(super) json: bool,
+    /// Print one entry for each call, with its decisions and its outcome
+    #[arg(long, short, conflicts_with = "kind")]
+    pub(super) entries: bool,
     /// Go on printing records as they come
     #[arg(long, short)]
     pub(super) follow: bool,
@@ -66,12 +69,15 @@ pub(super) enum JournalAction {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Only the records")]
 pub(super) struct JournalFilter {
-    /// Of this tool, such as 'repo_*'
+    /// Of this tool, such as 'repo_*'; with --entries, a part of the name is enough
     #[arg(long, value_name = "PATTERN")]
     pub(super) tool: Option<String>,
-    /// Of this caller
+    /// Of this caller; with --entries, a part of the name is enough
     #[arg(long, value_name = "ID")]
     pub(super) caller: Option<String>,
+    /// Of the call that this approval is for
+    #[arg(long, value_name = "ID")]
+    pub(super) approval: Option<String>,
     /// Of this work
     #[arg(long, value_name = "ID")]
     pub(super) work: Option<String>,
