@@ -1,6 +1,7 @@
 import pytest
 
 from support import servers
+from support.browser import chromium
 from support.desk import Desk
 from support.postgres import running as running_postgres
 from support.recorder import recording
@@ -29,6 +30,12 @@ def postgres():
     """`postgres.new_database()` gives a value for `--state`."""
     with running_postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def new_tab():
+    with chromium() as new_tab:
+        yield new_tab
 
 
 @pytest.fixture

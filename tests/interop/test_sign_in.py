@@ -10,7 +10,6 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 
 from support import servers
-from support.browser import chromium
 from support.clients import CLIENTS
 from support.people import Person
 from support.recipe import deployed
@@ -29,12 +28,6 @@ def gitea():
     # The usual hash takes most of a second for each use of a password.
     with servers.gitea(oauth + "[security]\nPASSWORD_HASH_ALGO = pbkdf2$1000$16\n") as server:
         yield server
-
-
-@pytest.fixture(scope="module")
-def new_tab():
-    with chromium() as new_tab:
-        yield new_tab
 
 
 @pytest.fixture(params=["oauth", "token"])

@@ -20,8 +20,18 @@ def command(script: str) -> list[str | Path]:
     return ["node", beside_packages(script, "node"), installed("chromium") / "bin/chromium"]
 
 
+class Remote:
+    """An object of Playwright, whose methods take and give JSON."""
+
+    def __init__(self, call: Callable[..., Any]) -> None:
+        self._call = call
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *args: self._call(method=method, args=args)
+
+
 class Tab:
-    """It has cookies of its own. A dialog, or anything that a page's security policy blocks, fails the test."""
+    """It has cookies of its own. A dialog, an uncaught error, or what a security policy blocks fails the test."""
 
     def __init__(self, node: subprocess.Popen[str]) -> None:
         self._node = node
@@ -40,11 +50,27 @@ class Tab:
         """Presses a button, in the list item that has the text `beside`. Unless the page stays, waits for the next."""
         self._do("press", name=name, beside=beside, stays=stays)
 
-    def photograph(self, name: str) -> None:
-        """Leaves screenshots for a phone and a desktop, light and dark. The page must fit each."""
-        self._do("photograph", prefix=str(SCREENSHOTS / name))
+    def at(self, selector: str) -> Remote:
+        """Playwright's locator: `tab.at("article").count()`."""
+        return Remote(partial(self._do, "playwright", selector=selector))
 
-    def _do(self, operation: str, **params: Any) -> None:
+    def device(self, name: str = "") -> Remote:
+        """Playwright's `mouse` or `keyboard`, or else its page."""
+        return Remote(partial(self._do, "playwright", device=name))
+
+    def disturb(self, method: str = "", fault: str = "") -> None:
+        """From now on, the API's calls with this method lose their `request` or their `reply`. Without, none do."""
+        self._do("disturb", method=method, fault=fault)
+
+    def photograph(self, name: str, whole: bool = True) -> None:
+        """Leaves screenshots for a phone and a desktop, light and dark. The page must fit each."""
+        self._do("photograph", prefix=str(SCREENSHOTS / name), fullPage=whole)
+
+    def close(self) -> None:
+        """An open page would go on polling."""
+        self.open("about:blank")
+
+    def _do(self, operation: str, **params: Any) -> Any:
         assert self._node.stdin and self._node.stdout
         print(json.dumps([operation, {"profile": self._profile, **params}]), file=self._node.stdin, flush=True)
         answer = json.loads(self._node.stdout.readline() or '{"thrown": "it exited"}')
@@ -54,6 +80,7 @@ class Tab:
         self.url, self.text = seen["url"], seen["text"]
         self.visited += seen["visited"]
         assert seen["faults"] == [], self.url
+        return seen.get("value")
 
 
 @contextmanager

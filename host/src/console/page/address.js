@@ -49,7 +49,9 @@ export function filters(fields, onChange) {
   let typedInto = null;
   /** @param {EventTarget | null} changed */
   const apply = (changed) => {
-    changeAddress(Object.fromEntries(controls.map((one) => [one.name, valueOf(one)])), changed !== typedInto);
+    const values = Object.fromEntries(controls.map((one) => [one.name, valueOf(one)]));
+    // What now matches is shown from its first page.
+    changeAddress({ ...values, after: "" }, changed !== typedInto);
     typedInto = changed instanceof HTMLInputElement ? changed : null;
     onChange();
   };

@@ -2,7 +2,8 @@
 
 import { link } from "./address.js";
 import { badge, element, fill } from "./elements.js";
-import { folded, untrusted } from "./text.js";
+import { Fold } from "./fold.js";
+import { untrusted } from "./text.js";
 import { time } from "./time.js";
 
 /**
@@ -126,7 +127,7 @@ export function entryRow(entry) {
     entry.approval && link({ view: "journal", approval: entry.approval }, "Approval ", untrusted(entry.approval)),
     entry.work_id && link({ view: "work", work: entry.work_id }, untrusted(entry.work_id)),
   );
-  const story = element("div", { className: "story" }, links, entry.details_text && folded(entry.details_text), steps);
+  const story = element("div", { className: "story" }, links, entry.details_text && new Fold(entry.details_text).element, steps);
 
   /** @param {Entry} now */
   const update = ({ decisions, attempts, outcome: name }) => {

@@ -1,6 +1,6 @@
 // Shows text that a caller or a backend wrote. It can hide nothing, and reorder nothing around it.
 
-import { element, fill } from "./elements.js";
+import { element } from "./elements.js";
 
 /** Characters that draw nothing, or that look like a plain space and are none. */
 const INVISIBLE = /((?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
@@ -8,9 +8,7 @@ const INVISIBLE = /((?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800
 const JSON_STRING = /"([^"\\]*(?:\\[^][^"\\]*)*)("?)/g;
 const JSON_ESCAPE = /(\\u[0-9a-f]{4}|\\.)/i;
 const PLAIN = /^[ -~]*$/;
-
-const FOLD_LINES = 8;
-const FOLD_CHARACTERS = 500;
+const MARK_WIDTH = "U+200B".length;
 
 /**
  * A name or a sentence, in the direction of its own script.
@@ -67,31 +65,16 @@ function joined(pieces) {
 }
 
 /**
- * The lines and characters of a text that show while it is folded.
+ * As much of a text as takes the room of so many letters.
  * @param {string} text
+ * @param {number} width
  */
-export function beginning(text) {
-  const characters = [...text.slice(0, 2 * FOLD_CHARACTERS)].slice(0, FOLD_CHARACTERS);
-  return characters.join("").split("\n", FOLD_LINES).join("\n");
-}
-
-/**
- * JSON of which only the beginning shows until the person asks for the rest.
- * @param {string} text
- */
-export function folded(text) {
-  const start = beginning(text);
-  const block = element("pre", {}, untrustedJson(start));
-  if (start === text) return block;
-  const toggle = element("button", { className: "link", type: "button" });
-  /** @param {boolean} isOpen */
-  const show = (isOpen) => {
-    toggle.textContent = isOpen ? "Fold" : `Show all ${text.length.toLocaleString()} characters`;
-    toggle.ariaExpanded = String(isOpen);
-    fill(block, untrustedJson(isOpen ? text : start), !isOpen && " …");
-  };
-  toggle.onclick = () => show(toggle.ariaExpanded === "false");
-  show(false);
-  // The button is above the text, so that it stays where it is.
-  return element("div", { className: "fold" }, toggle, block);
+export function beginning(text, width) {
+  let kept = "";
+  for (const character of text) {
+    width -= INVISIBLE.test(character) ? MARK_WIDTH : 1;
+    if (width < 0) break;
+    kept += character;
+  }
+  return kept;
 }
