@@ -46,22 +46,29 @@ impl<'a> Database<'a> {
     }
 
     fn has_state(self) -> bool {
-        let Config { policy, approvals, payments, .. } = self.config;
+        let Config { policy, payments, .. } = self.config;
         self.has_works()
             || !policy.approve.is_empty()
-            || approvals.token.is_some()
+            || self.config.has_approvals_page()
             || payments.is_some()
     }
 
     /// Refuses settings that would otherwise do nothing.
     pub(crate) fn check_settings(self) -> Result<(), Failure> {
         let Config { works, approvals, policy, .. } = self.config;
+        let knows_approvers = !approvals.approvers.is_empty() || self.config.signs_in_approvers();
         let message = if self.has_works() && !self.records_calls() {
             "works are kept in the journal, so [journal] cannot have `enabled = false`"
         } else if !self.has_works() && (works.max_calls.is_some() || works.folder.is_some()) {
             "[works] has settings, and needs `enabled = true` for them to hold"
-        } else if approvals.listen.is_some() && approvals.token.is_none() {
-            "[approvals] has `listen`, and needs a `token` for the page"
+        } else if approvals.listen.is_some() && !self.config.has_approvals_page() {
+            "[approvals] has `listen`, and needs a `token` for the page, or `approvers`"
+        } else if approvals.require_second_person && approvals.elicit {
+            "`elicit` asks the caller's own user, so [approvals] cannot have it beside \
+             `require_second_person`"
+        } else if approvals.require_second_person && !knows_approvers {
+            "`require_second_person` needs people who can be told apart; add \
+             [approvals.approvers], or give people who sign in a role with `decides`"
         } else if policy.approve.is_empty() && (approvals.elicit || approvals.webhook.is_some()) {
             "[approvals] says how to ask, and no tool needs approval; list some in [policy] `approve`"
         } else {

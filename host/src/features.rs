@@ -16,7 +16,7 @@ pub(crate) fn check(flags: &ServerFlags, config: &Config, is_serving: bool) -> R
     if database.is_needed() {
         check_database(database)?;
     }
-    let Config { source, telemetry, approvals, payments, .. } = config;
+    let Config { source, telemetry, payments, .. } = config;
     let has_mounts =
         config.has_mounts() || source.kind == Some(SourceKind::Mcp) || source.command.is_some();
     let backends = config.mounts.values().map(|mount| &mount.backend).chain([&config.backend]);
@@ -32,7 +32,7 @@ pub(crate) fn check(flags: &ServerFlags, config: &Config, is_serving: bool) -> R
         (credentials.any(|it| it.login), "`login = true`", ("login", cfg!(feature = "login"))),
         (flags.has_scripts(config), "--scripts", ("scripts", cfg!(feature = "scripts"))),
         (telemetry.otlp_url.is_some(), "`otlp_url`", ("otlp", cfg!(feature = "otlp"))),
-        (is_serving && approvals.token.is_some(), "the approvals page", http),
+        (is_serving && config.has_approvals_page(), "the approvals page", http),
         (is_serving && telemetry.metrics_listen.is_some(), "`metrics_listen`", http),
         (is_serving && flags.http_address(config)?.is_some(), "--http", http),
     ];

@@ -158,21 +158,23 @@ impl Parts {
         #[cfg(feature = "_records")]
         let additions = match &self.maintenance {
             Some(mcpgen_records::Maintenance { recorder, .. }) => {
-                let routes = crate::console::start(
+                #[cfg(feature = "sign-in")]
+                let (additions, sessions) = match serving {
+                    http::Serving::Stdio => (additions, None),
+                    _ => crate::sign_in::attach(additions, &self.server, recorder, config)?,
+                };
+                #[cfg(not(feature = "sign-in"))]
+                let sessions = None;
+                let page = crate::console::start(
                     &self.server,
                     recorder,
                     config,
+                    sessions,
                     stopping,
                     serving,
                     &mut beside,
                 )?;
-                let additions = http::Additions { routes, ..additions };
-                #[cfg(feature = "sign-in")]
-                let additions = match serving {
-                    http::Serving::Stdio => additions,
-                    _ => crate::sign_in::attach(additions, &self.server, recorder, config)?,
-                };
-                additions
+                http::Additions { routes: additions.routes.merge(page), ..additions }
             }
             None => additions,
         };

@@ -106,7 +106,19 @@ pub struct Role {
     pub reads_journal: Vec<Text>,
 }
 
+impl Callers {
+    /// Whether the operator's own roles say who may use which tools, in place of `read` and `write`.
+    pub fn has_roles_for_tools(&self) -> bool {
+        !self.roles.values().all(Role::is_only_for_page)
+    }
+}
+
 impl Role {
+    /// Whether it is for the approvals page, and says nothing of tools.
+    pub fn is_only_for_page(&self) -> bool {
+        self.opens_page() && self.tools.is_empty() && !self.write
+    }
+
     /// Whether it allows anything on the approvals page.
     pub fn opens_page(&self) -> bool {
         !self.decides.is_empty() || !self.reads_journal.is_empty()

@@ -147,7 +147,12 @@ impl Config {
     pub fn has_approvals_page(&self) -> bool {
         self.approvals.token.is_some()
             || !self.approvals.approvers.is_empty()
-            || (self.auth.sign_in.is_some() && self.auth.roles.values().any(Role::opens_page))
+            || self.signs_in_approvers()
+    }
+
+    /// Whether signing in is one of them.
+    pub fn signs_in_approvers(&self) -> bool {
+        self.auth.sign_in.is_some() && self.auth.roles.values().any(Role::opens_page)
     }
 
     /// The file's folder.

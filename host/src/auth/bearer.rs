@@ -18,6 +18,12 @@ pub(crate) fn new_token() -> Result<String, getrandom::Error> {
     random_token("mcpgen_")
 }
 
+/// Whether a token's holder can be called this. Records show it, so it has nothing that misleads.
+pub(crate) fn is_holders_name(name: &str) -> bool {
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.@+".contains(c));
+    is_plain && (1..=128).contains(&name.len())
+}
+
 /// The prefix, and 256 random bits in 43 characters.
 pub(crate) fn random_token(prefix: &str) -> Result<String, getrandom::Error> {
     let mut random = [0; 32];

@@ -29,7 +29,7 @@ use self::authority::{ACCESS_TOKEN_PREFIX, PERSON_PREFIX};
 use self::bearer::Tokens;
 #[cfg(feature = "sign-in")]
 pub(crate) use self::bearer::random_token;
-pub(crate) use self::bearer::{hash_text, new_token};
+pub(crate) use self::bearer::{hash_text, is_holders_name, new_token};
 use self::oauth::OAuth;
 pub(crate) use self::roles::{METRICS_ROLE, Roles};
 use crate::failure::Failure;
@@ -82,7 +82,7 @@ impl Auth {
             authority,
             roles,
         };
-        if !auth.is_required() && !config.auth.roles.is_empty() {
+        if !auth.is_required() && config.auth.has_roles_for_tools() {
             return Err(config.error(
                 "[auth.roles] would restrict nobody; \
                  create a token with the `token` command, or set [auth.sign_in] or [auth.oauth]",

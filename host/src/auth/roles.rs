@@ -26,7 +26,7 @@ impl Roles {
         let mut grants = BTreeMap::from([(METRICS_ROLE.to_owned(), Grant::default())]);
         let mut advertised = Vec::new();
         // Beside the operator's own roles, a scope that happens to be called `write` opens nothing.
-        if config.auth.roles.is_empty() {
+        if !config.auth.has_roles_for_tools() {
             advertised.extend([READ_ROLE, WRITE_ROLE].map(str::to_owned));
             grants.extend(advertised.iter().cloned().zip([every_tool(false), every_tool(true)]));
         }
@@ -37,6 +37,11 @@ impl Roles {
                     "the role {name:?} needs a name of ASCII without spaces, quotes or backslashes"
                 )));
             }
+            // It is of no use to a client, so it is no scope to ask for.
+            if role.is_only_for_page() {
+                grants.entry(name.clone()).or_default();
+                continue;
+            }
             grants.insert(name.clone(), Grant { tools: role.tools.clone(), write: role.write });
             advertised.push(name.clone());
         }
@@ -44,7 +49,7 @@ impl Roles {
             grants,
             advertised,
             #[cfg(feature = "sign-in")]
-            are_built_in: config.auth.roles.is_empty(),
+            are_built_in: !config.auth.has_roles_for_tools(),
         })
     }
 

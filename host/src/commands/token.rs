@@ -10,7 +10,7 @@ use mcpgen_config::{CONFIG_FILE, Config, ConfigError, parse_duration};
 use mcpgen_core::text::printable;
 use serde_json::json;
 
-use crate::auth::{Roles, hash_text, new_token};
+use crate::auth::{Roles, hash_text, is_holders_name, new_token};
 use crate::failure::Failure;
 use crate::settings::file::SettingsFiles;
 use crate::terminal::print;
@@ -142,7 +142,7 @@ fn append(
 }
 
 fn parse_name(name: &str) -> Result<String, &'static str> {
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.@+".contains(c));
-    let is_valid = is_plain && (1..=128).contains(&name.len());
-    is_valid.then(|| name.to_owned()).ok_or("expected up to 128 letters, digits and _-.@+")
+    is_holders_name(name)
+        .then(|| name.to_owned())
+        .ok_or("expected up to 128 letters, digits and _-.@+")
 }

@@ -5,7 +5,7 @@ use mcpgen_runtime::Caller;
 
 use super::SignIn;
 use super::parameters::words;
-use super::people::{Lapse, Person};
+use super::people::{Lapse, Person, Standing};
 use super::refusal::{NO_DATABASE, Refusal};
 use crate::auth::authority::Answer;
 use crate::auth::{Authority, Denial};
@@ -45,8 +45,12 @@ impl SignIn {
 
     /// Nobody, if they must sign in again.
     pub(super) async fn person(&self, key: &str) -> Result<Option<Person>, Refusal> {
+        Ok(self.standing(key).await?.map(|standing| standing.person))
+    }
+
+    pub(super) async fn standing(&self, key: &str) -> Result<Option<Standing>, Refusal> {
         match self.people.standing(key).await {
-            Ok(standing) => Ok(Some(standing.person)),
+            Ok(standing) => Ok(Some(standing)),
             Err(Lapse::Ended(_)) => Ok(None),
             Err(Lapse::Unavailable(reason)) => Err(Refusal::unavailable(reason)),
         }

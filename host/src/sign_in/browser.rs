@@ -12,7 +12,7 @@ use mcpgen_records::sign_in::browsers;
 use mcpgen_records::store::{Time, ids};
 
 use super::parameters::Parameters;
-use super::people::Person;
+use super::people::{Person, Standing};
 use super::refusal::Refusal;
 use super::{SignIn, random};
 use crate::http::with_header;
@@ -81,9 +81,14 @@ impl<'a> Browser<'a> {
 
     /// Who is signed in here.
     pub(super) async fn person(&self) -> Result<Option<Person>, Refusal> {
+        Ok(self.standing().await?.map(|standing| standing.person))
+    }
+
+    /// The same, with their credential.
+    pub(super) async fn standing(&self) -> Result<Option<Standing>, Refusal> {
         let Some(id) = self.session_id() else { return Ok(None) };
         match self.sign_in.store.read(move |db| browsers::person_of(db, &id)).await? {
-            Some(key) => self.sign_in.person(&key).await,
+            Some(key) => self.sign_in.standing(&key).await,
             None => Ok(None),
         }
     }

@@ -8,6 +8,7 @@
 
 mod access;
 mod account;
+mod approvers;
 mod browser;
 mod clients;
 mod consent;
@@ -41,12 +42,14 @@ use mcpgen_records::store::{Store, ids};
 use mcpgen_runtime::Server;
 use mcpgen_runtime::internal::Directory;
 
+use self::approvers::Approvers;
 use self::documents::Documents;
 use self::limits::Limits;
 use self::people::People;
 use self::refusal::Refusal;
 use self::settings::Settings;
 use crate::auth::{Roles, random_token};
+use crate::console::Sessions;
 use crate::failure::Failure;
 use crate::http::{Additions, preflight};
 use crate::kept::Kept;
@@ -70,14 +73,15 @@ struct SignIn {
 
 type Shared = axum::extract::State<Arc<SignIn>>;
 
-/// Adds the routes and the tokens of `[auth.sign_in]`, if the settings have it.
+/// Adds the routes and the tokens of `[auth.sign_in]`, if the settings have it. Also gives the
+/// browsers' sessions, if they open the approvals page.
 pub(crate) fn attach(
     additions: Additions,
     server: &Server,
     recorder: &Recorder,
     config: &Config,
-) -> Result<Additions, Failure> {
-    let Some(written) = &config.auth.sign_in else { return Ok(additions) };
+) -> Result<(Additions, Option<Arc<dyn Sessions>>), Failure> {
+    let Some(written) = &config.auth.sign_in else { return Ok((additions, None)) };
     let (settings, roles) = (Settings::new(&written.clients, config)?, Roles::new(config)?);
     let callback = settings.endpoint("callback");
     let people = People::new(config, server, recorder, callback, &|role| roles.check(role))?;
@@ -94,8 +98,11 @@ pub(crate) fn attach(
         people,
         roles,
     });
-    let routes = additions.routes.merge(routes().with_state(sign_in.clone()));
-    Ok(Additions { routes, authority: Some(sign_in), once_in_force, ..additions })
+    let approvers = Approvers::new(&sign_in, server, config)?;
+    let more_pages = approvers.as_ref().map(Approvers::routes).unwrap_or_default();
+    let routes = additions.routes.merge(routes(more_pages).with_state(sign_in.clone()));
+    let additions = Additions { routes, authority: Some(sign_in), once_in_force, ..additions };
+    Ok((additions, approvers.map(|it| it as _)))
 }
 
 /// Whether somebody signed in at another address than these settings have, if they have one.
@@ -105,7 +112,7 @@ pub(crate) fn is_from_elsewhere(account: &Account, config: &Config) -> Result<bo
     Ok(!account.source.starts_with(&people::place(&callback, &account.server)))
 }
 
-fn routes() -> Router<Arc<SignIn>> {
+fn routes(more_pages: Router<Arc<SignIn>>) -> Router<Arc<SignIn>> {
     // They take no cookie, so a client that runs in any web page may use them.
     let for_clients = |route: MethodRouter<_>| {
         let shared = async |response: Response| {
@@ -116,7 +123,7 @@ fn routes() -> Router<Arc<SignIn>> {
     // The policy has no `form-action`. Browsers apply that to each redirect after a post, and we
     // cannot know where a provider or a client sends them on to.
     let protected = async |response: Response| with_precautions(response, &[]);
-    Router::new()
+    more_pages
         .route("/oauth/authorize", get(consent::ask).post(consent::decide))
         .route("/oauth/callback", get(entrance::callback))
         .route("/oauth/account", get(account::show).post(account::act))

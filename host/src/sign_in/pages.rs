@@ -12,7 +12,7 @@ use super::consent::Request;
 use super::html::{Markup, text, value};
 use super::people::Person;
 use super::refusal::Refusal;
-use super::{SignIn, account, clients, redirects};
+use super::{SignIn, account, approvers, clients, redirects};
 
 const MAX_TITLE_CHARS: usize = 60;
 
@@ -78,6 +78,25 @@ pub(super) fn signed_out(
     let token = form_token(browser, account::PAGE);
     let parts = [text(sign_in.settings.name()), token, way_in(sign_in), problem(refusal.as_ref())];
     let content = Markup::new(include_str!("page/signed_out.html"), parts);
+    browser.remembered(page("Sign in", content, refusal.as_ref()))
+}
+
+/// `query` is that of the approvals page, to which the browser goes on.
+pub(super) fn for_approvers(
+    sign_in: &SignIn,
+    browser: &Browser<'_>,
+    query: &str,
+    refusal: Option<Refusal>,
+) -> Response {
+    let parts = [
+        text(sign_in.settings.name()),
+        form_token(browser, approvers::PAGE),
+        value(approvers::QUERY),
+        value(query),
+        way_in(sign_in),
+        problem(refusal.as_ref()),
+    ];
+    let content = Markup::new(include_str!("page/approvers.html"), parts);
     browser.remembered(page("Sign in", content, refusal.as_ref()))
 }
 

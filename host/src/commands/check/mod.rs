@@ -71,6 +71,11 @@ pub(super) async fn run(
         }
     }
 
+    #[cfg(all(feature = "http", feature = "_records"))]
+    if config.has_approvals_page() {
+        row("approvals page", &crate::console::describe(server, config)?)?;
+    }
+
     if !arguments.offline {
         let outcome = probe::run(server, probes).await;
         let (Ok(text) | Err(text)) = &outcome;

@@ -7,19 +7,18 @@ use std::sync::Arc;
 
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use mcpgen_core::json_text::long_numbers;
-use mcpgen_records::store::{Db, DbError, ids};
+use mcpgen_records::store::{Db, DbError};
 use serde_json::{Value, json};
 
 use super::Console;
-use super::access::{Approver, Forbidden};
-use crate::auth::bearer_token;
-use crate::web_page::is_from_other_site;
+use super::access::{Approver, Barred, Forbidden};
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 
@@ -44,25 +43,27 @@ pub(super) fn routes(console: Console) -> Router {
         .merge(journal::routes())
         .route_layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .route_layer(from_fn_with_state(console.clone(), guard))
+        .route("/approvals/api/sign-out", post(sign_out))
         .with_state(console)
 }
 
-/// The token travels in a header and never in a cookie, so no other site can make a browser send
-/// it, and neither can a name that was rebound to this address.
-async fn guard(State(console): Shared, mut request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    if is_from_other_site(headers) {
-        return ApiError(StatusCode::FORBIDDEN, "Other sites may not use this API.".into())
-            .into_response();
+async fn guard(State(console): Shared, request: Request, next: Next) -> Response {
+    let (mut head, body) = request.into_parts();
+    match console.access.identify(&head).await {
+        Ok(approver) => {
+            head.extensions.insert(approver);
+            next.run(Request::from_parts(head, body)).await
+        }
+        Err(why) => console.bar(why),
     }
-    // Hashes are compared, so that the time taken says nothing of the token.
-    if !bearer_token(headers).is_ok_and(|token| ids::hash(&[token]) == console.token_hash) {
-        let message = "Send the token of [approvals] as `Authorization: Bearer`.";
-        let refusal = ApiError(StatusCode::UNAUTHORIZED, message.into());
-        return ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response();
+}
+
+/// It needs no role, so that somebody who has none can sign in as someone else.
+async fn sign_out(State(console): Shared, head: Parts) -> Response {
+    match console.access.sign_out(&head).await {
+        Ok(()) => Json(json!({})).into_response(),
+        Err(why) => console.bar(why),
     }
-    request.extensions_mut().insert(Approver::with_shared_token());
-    next.run(request).await
 }
 
 async fn me(State(console): Shared, Extension(approver): Extension<Approver>) -> Shown {
@@ -77,6 +78,23 @@ async fn me(State(console): Shared, Extension(approver): Extension<Approver>) ->
 }
 
 impl Console {
+    /// A refusal that also says which ways in there are.
+    fn bar(&self, why: Barred) -> Response {
+        let body = |message: &str| {
+            Json(json!({"error": {"message": message}, "ways": self.access.ways()}))
+        };
+        match why {
+            Barred::Unknown(why) => {
+                let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+                (StatusCode::UNAUTHORIZED, challenge, body(why)).into_response()
+            }
+            Barred::Forbidden(why) => (StatusCode::FORBIDDEN, body(&why)).into_response(),
+            Barred::Unavailable(why) => {
+                (StatusCode::SERVICE_UNAVAILABLE, body(why)).into_response()
+            }
+        }
+    }
+
     /// Runs a job that is given this server's name.
     async fn read<T: Send + 'static>(
         &self,

@@ -12,6 +12,7 @@ export const token = {
    * @param {boolean} remember
    */
   set: (value, remember) => (remember ? localStorage : sessionStorage).setItem(KEY, value),
+  isRemembered: () => localStorage.getItem(KEY) !== null,
   clear: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(KEY)),
 };
 

@@ -89,6 +89,10 @@ pub(super) fn place(callback_url: &Url, server_name: &str) -> String {
 }
 
 impl Standing {
+    pub(crate) fn credential(&self) -> &str {
+        &self.token
+    }
+
     /// The caller, acting with this person's credential and never with the operator's.
     pub(crate) fn equip(&self, caller: Caller) -> Caller {
         let keeper = PersonsKeeper { people: self.people.clone(), key: self.person.key.clone() };
