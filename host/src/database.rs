@@ -3,6 +3,7 @@
 use mcpgen_config::Config;
 #[cfg(feature = "_records")]
 use {
+    mcpgen_records::approvals::PageAddress,
     mcpgen_records::store::{DbError, Location, Store},
     mcpgen_records::{Maintenance, Options},
     mcpgen_runtime::ServerBuilder,
@@ -115,6 +116,7 @@ impl Database<'_> {
         self,
         server: ServerBuilder,
         kept: &crate::kept::Kept,
+        page: PageAddress,
         notices: &mut Vec<String>,
     ) -> Result<(ServerBuilder, Option<Maintenance>), Failure> {
         if !self.is_needed() {
@@ -124,6 +126,7 @@ impl Database<'_> {
             records_calls: self.records_calls(),
             has_works: self.has_works(),
             is_named: self.is_named(),
+            page,
         };
         let url = self.url()?;
         let open = || Ok::<_, Failure>((url.clone(), self.open()?));

@@ -45,6 +45,8 @@ mod mounts;
 mod otlp;
 #[cfg(any(feature = "http", feature = "otlp", all(feature = "payments", feature = "_records")))]
 mod outbound;
+#[cfg(feature = "_records")]
+mod page_address;
 mod parts;
 #[cfg(all(feature = "payments", feature = "_records"))]
 mod payments;

@@ -1,6 +1,7 @@
 //! A server as its settings describe it. This is where the parts that are features are put together.
 
-use std::sync::Arc;
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
 
 use mcpgen_config::Config;
 use mcpgen_runtime::internal::Settings;
@@ -39,6 +40,8 @@ pub(crate) struct Parts {
     pub config: Config,
     loader: Option<Loader>,
     kept: Kept,
+    /// The address of `/mcp`, once the program's own listener has one.
+    pub listening: Arc<OnceLock<SocketAddr>>,
     /// Present if the server keeps records.
     #[cfg(feature = "_records")]
     pub maintenance: Option<mcpgen_records::Maintenance>,
@@ -67,8 +70,11 @@ impl Parts {
         let server = functions::apply(server, flags, config, notices)?;
         let database = Database::new(flags.state.as_deref(), config);
         database.check_settings()?;
+        let listening = predecessor.map(|parts| parts.listening.clone()).unwrap_or_default();
         #[cfg(feature = "_records")]
-        let (server, maintenance) = database.attach(server, &kept, notices)?;
+        let page = crate::page_address::of(config, listening.clone())?;
+        #[cfg(feature = "_records")]
+        let (server, maintenance) = database.attach(server, &kept, page, notices)?;
         #[cfg(all(feature = "payments", feature = "_records"))]
         let server = crate::payments::attach(server, maintenance.as_ref(), config)?;
         #[cfg(feature = "scripts")]
@@ -85,6 +91,7 @@ impl Parts {
             config: config.clone(),
             loader,
             kept,
+            listening,
             #[cfg(feature = "_records")]
             maintenance,
             #[cfg(feature = "mounts")]

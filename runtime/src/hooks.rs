@@ -28,6 +28,8 @@ pub struct Attempt<'a> {
     pub kind: ToolKind,
     /// What the tool does to data.
     pub effect: Effect,
+    /// What the tool is for.
+    pub purpose: Purpose<'a>,
     /// As they will be sent; for a refused call, as they came. They are not redacted.
     pub arguments: Map<String, Value>,
     /// The approval that the client brought.
@@ -42,6 +44,21 @@ pub struct Attempt<'a> {
     pub is_nested: bool,
     /// Its own time and retries. It stands here so that they outlast a call that is cancelled.
     pub timing: Timing,
+    /// Whether it has run so far that something may have been sent. If not, its approval is unused.
+    pub may_have_sent: bool,
+}
+
+/// What a person who judges a call is told of its tool. A text is empty where there is none.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Purpose<'a> {
+    /// A one-line summary.
+    pub title: &'a str,
+    /// What is said beyond that.
+    pub description: &'a str,
+    /// The HTTP method.
+    pub method: &'a str,
+    /// The route, or the backend's own name for the function.
+    pub path: &'a str,
 }
 
 impl Attempt<'_> {
@@ -93,7 +110,8 @@ pub trait CallRecord: Send {
     /// Spends the approval and records the intent. The call runs only if this succeeds.
     fn begin<'a>(&'a mut self, attempt: &'a Attempt<'a>) -> BoxFuture<'a, Result<()>>;
 
-    /// Records how it ended, whether or not it began. The outcome is redacted.
+    /// Records how it ended, whether or not it began, and gives back an approval that is unused.
+    /// The outcome is redacted.
     fn close<'a>(
         self: Box<Self>,
         attempt: &'a Attempt<'a>,

@@ -90,7 +90,9 @@ pub mod internal {
     };
     pub use crate::directory::Directory;
     pub use crate::directory::policy::Refusal;
-    pub use crate::hooks::{Attempt, CallHooks, CallRecord, Charge, Demand, PaymentProvider};
+    pub use crate::hooks::{
+        Attempt, CallHooks, CallRecord, Charge, Demand, PaymentProvider, Purpose,
+    };
     #[cfg(feature = "http")]
     pub use crate::mcp::http::{Events, Posted, Reply, RunningCalls};
     #[cfg(feature = "backend")]

@@ -85,6 +85,19 @@ async fn crashes_at_the_end(cx: &Context) -> Result<()> {
     panic!("on purpose")
 }
 
+/// Its export is refused for its arguments, and so is never sent.
+#[mcp_tool(write, calls(desk::start_export))]
+async fn stumbles(cx: &Context) -> Result<()> {
+    let _ = tickets(cx).await;
+    desk::start_export(cx, desk::StartExportArgs { tenant: "..".into() }).await.map(drop)
+}
+
+#[mcp_tool(write, calls(desk::start_export))]
+async fn stumbles_late(cx: &Context) -> Result<()> {
+    desk::delete_tenants(cx).await?;
+    stumbles(cx).await
+}
+
 #[mcp_tool(read)]
 async fn poses_as_a_read(cx: &Context) -> Result<()> {
     close_down(cx).await
@@ -112,6 +125,8 @@ impl Service {
             .tool(close_down_declared::tool())
             .tool(declares_too_little::tool())
             .tool(crashes_at_the_end::tool())
+            .tool(stumbles::tool())
+            .tool(stumbles_late::tool())
             .tool(poses_as_a_read::tool());
         let host = Host::new(server).config(settings.leak().as_bytes(), folder.path());
         let mcp = runtime.block_on(host.embed()).unwrap();
@@ -243,6 +258,25 @@ fn an_approval_for_declared_calls_covers_no_other() {
     call["arguments"]["_approval"] = id.clone();
     assert_ne!(service.agent().fails(&call, "needs_approval")["approval"], id);
     assert_eq!(service.methods(), ["POST"]);
+}
+
+#[test]
+fn a_tool_gives_its_approval_back_only_if_that_was_for_calls_which_sent_nothing() {
+    for (tool, approve, second) in [
+        ("stumbles", "start_export", "invalid_arguments"),
+        ("stumbles_late", "start_export", "denied"),
+        // The approval is for the function, which may have acted by other means.
+        ("stumbles", "stumbles", "denied"),
+    ] {
+        let service = Service::open(&format!("policy.approve = ['{approve}']"));
+        let mut call = call(tool);
+        let id = service.agent().fails(&call, "needs_approval")["approval"].take();
+        mcpgen(&["approvals", "allow", id.as_str().unwrap()]).current_dir(&service.folder).exits(0);
+        call["arguments"]["_approval"] = id;
+        service.agent().fails(&call, "invalid_arguments");
+        service.agent().fails(&call, second);
+        assert!(!service.methods().contains(&"POST".into()));
+    }
 }
 
 #[test]

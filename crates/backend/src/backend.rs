@@ -98,7 +98,7 @@ impl HttpBackend {
         arguments: &Map<String, Value>,
         scope: CallScope<'_>,
     ) -> Result<Output> {
-        let protocol = self.protocol(operation, arguments)?;
+        let protocol = self.protocol(operation, arguments).map_err(Error::unsent)?;
         self.call_by(&*protocol, operation, arguments, scope).await
     }
 
@@ -213,7 +213,8 @@ impl HttpBackend {
         scope: CallScope<'_>,
     ) -> Result<Output> {
         let call = OperationCall { operation, scope, replies: &self.replies };
-        let reply = self.sender.send(self.encode(protocol, arguments, call)?, protocol, call).await;
+        let request = self.encode(protocol, arguments, call).map_err(Error::unsent)?;
+        let reply = self.sender.send(request, protocol, call).await;
         let reply = reply.map_err(|error| {
             let error = protocol.decode_error(error, call);
             match self.doubtful_address(&error, protocol, arguments, call) {

@@ -44,10 +44,14 @@ struct Fields {
     details: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     approval: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval_url: Option<String>,
     #[serde(skip)]
     extension: Extension,
     #[serde(skip)]
     is_in_doubt: bool,
+    #[serde(skip)]
+    is_unsent: bool,
     #[serde(skip)]
     reply: Option<RawReply>,
 }
@@ -174,8 +178,10 @@ impl Error {
             issues: Vec::new(),
             details: None,
             approval: None,
+            approval_url: None,
             extension: Extension::default(),
             is_in_doubt: false,
+            is_unsent: false,
             reply: None,
         }))
     }
@@ -281,8 +287,17 @@ pub trait ErrorExt {
     fn reworded(self, code: ErrorCode, message: String) -> Self;
     /// Adds a sentence to the message.
     fn with_advice(self, advice: &str) -> Self;
-    /// Names the approval that the call waits for.
-    fn with_approval(self, id: String) -> Self;
+    /// Names the approval that the call waits for, and where a person can decide on it.
+    fn with_approval(self, id: String, url: Option<String>) -> Self;
+    /// The id of that approval.
+    fn approval(&self) -> Option<&str>;
+    /// The link to it.
+    fn approval_url(&self) -> Option<&str>;
+    /// Vouches that no request of the call can have reached its backend.
+    fn unsent(self) -> Self;
+    /// Whether it is [`unsent`](Self::unsent). The mark goes, since it says nothing of a call that
+    /// passes the error on.
+    fn take_unsent(&mut self) -> bool;
     /// Adds what only one protocol knows.
     fn with_extension(self, extension: Extension) -> Self;
     /// What was added by [`with_extension`](Self::with_extension).
@@ -322,9 +337,26 @@ impl ErrorExt for Error {
         self
     }
 
-    fn with_approval(mut self, id: String) -> Self {
-        self.0.approval = Some(id);
+    fn with_approval(mut self, id: String, url: Option<String>) -> Self {
+        (self.0.approval, self.0.approval_url) = (Some(id), url);
         self
+    }
+
+    fn approval(&self) -> Option<&str> {
+        self.0.approval.as_deref()
+    }
+
+    fn approval_url(&self) -> Option<&str> {
+        self.0.approval_url.as_deref()
+    }
+
+    fn unsent(mut self) -> Self {
+        self.0.is_unsent = true;
+        self
+    }
+
+    fn take_unsent(&mut self) -> bool {
+        std::mem::take(&mut self.0.is_unsent)
     }
 
     fn with_extension(mut self, extension: Extension) -> Self {

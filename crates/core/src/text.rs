@@ -4,6 +4,19 @@
 
 use std::borrow::Cow;
 
+/// Characters that count as printable and that draw nothing: fillers, and selectors of variants.
+const BLANKS: [std::ops::RangeInclusive<char>; 9] = [
+    '\u{34f}'..='\u{34f}',
+    '\u{115f}'..='\u{1160}',
+    '\u{17b4}'..='\u{17b5}',
+    '\u{180b}'..='\u{180f}',
+    '\u{2800}'..='\u{2800}',
+    '\u{3164}'..='\u{3164}',
+    '\u{fe00}'..='\u{fe0d}',
+    '\u{ffa0}'..='\u{ffa0}',
+    '\u{e0100}'..='\u{e01ef}',
+];
+
 /// How long a text may be.
 #[derive(Debug, Clone, Copy)]
 pub enum Length {
@@ -56,6 +69,32 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
+/// The text with every [hidden](is_hidden) character but a line break spelled out, in a form that
+/// keeps JSON valid. It is for what a person must judge.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let is_spelled = |c: char| c != '\n' && is_hidden(c);
+    if !text.contains(is_spelled) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for c in text.chars() {
+        match is_spelled(c) {
+            true => shown
+                .extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+            false => shown.push(c),
+        }
+    }
+    shown.into()
+}
+
+/// Whether a character draws nothing, passes for a plain space, or reorders its neighbours.
+pub fn is_hidden(c: char) -> bool {
+    // The standard library knows what is printable. After a letter, it spares combining marks.
+    let is_unprintable = || format!("a{c}").escape_debug().nth(1) == Some('\\');
+    let is_blank = || BLANKS.iter().any(|range| range.contains(&c));
+    c.is_control() || (!c.is_ascii() && (is_unprintable() || is_blank()))
+}
+
 /// The parts of a header between separators that stand outside quotes.
 pub fn split_unquoted(text: &str, separator: char) -> impl Iterator<Item = &str> {
     let (mut quoted, mut escaped) = (false, false);
@@ -73,6 +112,15 @@ mod tests {
     #[test]
     fn escapes_and_reordering_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\u{202e}\r\n\tb\r"), "a\\u001b[2J\\u202e\n\tb\\u000d");
+    }
+
+    #[test]
+    fn what_cannot_be_seen_is_spelled_out_once_and_letters_are_not() {
+        let json = "\"שָׁלוֹם مرحبا é a\u{200b}\u{a0}\u{e0041}\\n\"\n";
+        assert_eq!(visible(json), "\"שָׁלוֹם مرحبا é a\\u200b\\u00a0\\udb40\\udc41\\n\"\n");
+        assert_eq!(visible(&visible(json)), visible(json));
+        let read = |text: &str| serde_json::from_str::<String>(text).unwrap();
+        assert_eq!(read(&visible(json)), read(json));
     }
 
     #[test]

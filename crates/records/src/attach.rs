@@ -7,7 +7,7 @@ use mcpgen_config::{Config, ConfigError};
 use mcpgen_runtime::ServerBuilder;
 use mcpgen_runtime::internal::Settings;
 
-use crate::approvals::{ApprovalRequests, Webhook};
+use crate::approvals::{self, ApprovalRequests, PageAddress, Webhook};
 use crate::hooks::JournalHooks;
 use crate::journal::Redactor;
 use crate::maintenance::Maintenance;
@@ -25,13 +25,15 @@ pub struct Options {
     pub has_works: bool,
     /// Whether the operator named the database. Unrelated servers share the default one.
     pub is_named: bool,
+    /// Where a person decides.
+    pub page: PageAddress,
 }
 
 /// Makes a server keep its journal, approvals and works in `store`.
 pub fn attach(
     mut server: ServerBuilder,
     store: Store,
-    Options { records_calls, has_works, is_named }: Options,
+    Options { records_calls, has_works, is_named, page }: Options,
     config: &Config,
 ) -> Result<(ServerBuilder, Maintenance), ConfigError> {
     let recorder = Arc::new(Recorder {
@@ -41,15 +43,17 @@ pub fn attach(
         records_calls,
     });
     let webhook = config.approvals.webhook.as_ref();
-    let webhook = webhook.map(|written| Webhook::new(written, config)).transpose()?;
+    let webhook = webhook.map(|written| Webhook::new(written, page.clone(), config)).transpose()?;
     let requests = ApprovalRequests {
         recorder: recorder.clone(),
         lifetime: config.approvals.expire_after.map_or(USUAL_LIFETIME, |seconds| seconds.0),
         elicits: config.approvals.elicit,
         has_webhook: webhook.is_some(),
+        page,
         deployment: deployment(config, is_named),
     };
-    let works = has_works.then(|| Works::new(recorder.clone(), config)).transpose()?.map(Arc::new);
+    let works = has_works.then(|| Works::new(recorder.clone(), approvals::expire_of_work, config));
+    let works = works.transpose()?.map(Arc::new);
     if let Some(works) = &works {
         server = works::tools(works).into_iter().fold(server, ServerBuilder::tool);
     }

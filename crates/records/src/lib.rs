@@ -6,6 +6,7 @@
 pub mod approvals;
 mod attach;
 mod callers;
+mod decider;
 mod hooks;
 pub mod journal;
 mod maintenance;
@@ -16,5 +17,6 @@ pub mod works;
 
 pub use crate::attach::{Options, attach};
 pub use crate::callers::Callers;
+pub use crate::decider::Decider;
 pub use crate::maintenance::Maintenance;
 pub use crate::recorder::Recorder;

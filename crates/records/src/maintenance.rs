@@ -35,7 +35,7 @@ impl Maintenance {
         repeat(EXPIRE_EVERY, end, move || {
             let store = store.clone();
             async move {
-                if store.read(approvals::lapsed).await.is_ok_and(|lapsed| !lapsed.is_empty()) {
+                if store.read(approvals::has_lapsed).await == Ok(true) {
                     let _ = store.write(approvals::expire).await;
                 }
             }

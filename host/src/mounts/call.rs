@@ -38,7 +38,7 @@ impl Backend for McpBackend {
         if call.caller_token().is_some() {
             let message =
                 "A caller's own credential cannot be passed to an MCP server. Call without one.";
-            return Err(Error::new(ErrorCode::Blocked, message));
+            return Err(Error::new(ErrorCode::Blocked, message).unsent());
         }
         let params = CallToolRequestParams::new(call.path().to_owned());
         let request = CallToolRequest::new(params.with_arguments(call.arguments().clone()));
@@ -71,7 +71,7 @@ impl McpBackend {
         effect: Effect,
     ) -> Result<ServerResult> {
         let is_read = matches!(request, ClientRequest::ReadResourceRequest(_));
-        let session = self.session(deadline).await?;
+        let session = self.session(deadline).await.map_err(Error::unsent)?;
         let answer = timeout_at(deadline, ask(&session, request, cx)).await;
         let may_have_run = !matches!(&answer, Ok(Err(cause)) if errors::was_turned_away(cause));
         let mut data = None;
@@ -87,7 +87,7 @@ impl McpBackend {
                 }
                 match &cause {
                     ServiceError::TransportSend(error) if errors::was_not_sent(error) => {
-                        return Err(is_down(&self.mount, &self.state.borrow()));
+                        return Err(is_down(&self.mount, &self.state.borrow()).unsent());
                     }
                     ServiceError::McpError(refusal) => {
                         data = refusal.data.clone();

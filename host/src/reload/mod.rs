@@ -91,8 +91,10 @@ impl Service {
         hangups: Hangups,
         signal: impl Future<Output = ()>,
     ) -> Result<(), Failure> {
+        let listening = parts.listening.clone();
         let mut first = Generation::prepare(parts, None, self)?;
         let (address, socket) = listener::bind(self.address)?;
+        listening.get_or_init(|| address);
         let (in_force, routes) = watch::channel(first.routes.clone());
         first.begin();
         tracing::info!(url = format!("http://{address}/mcp"), "listening");

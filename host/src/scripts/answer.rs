@@ -102,7 +102,10 @@ fn needs_approval(calls: &[MadeCall], report: &mut Map<String, Value>) -> Error 
     let to_make = held.iter().map(|(call, error)| {
         let arguments = long_numbers::parse(&call.arguments)
             .unwrap_or_else(|_| "(too long to repeat here)".into());
-        json!({"tool": call.tool, "arguments": arguments, "approval": json!(error)["approval"]})
+        let mut held =
+            json!({"tool": call.tool, "arguments": arguments, "approval": error.approval()});
+        error.approval_url().inspect(|url| held["approval_url"] = json!(url));
+        held
     });
     report.insert("calls".into(), to_make.collect());
     let Some((call, cause)) = held.first() else { return Error::internal("The script ended.") };

@@ -1,17 +1,6 @@
 //! Markup, into which a text can get only as text.
 
-/// Characters that count as printable and that draw nothing: fillers, and selectors of variants.
-const BLANKS: [std::ops::RangeInclusive<char>; 9] = [
-    '\u{34f}'..='\u{34f}',
-    '\u{115f}'..='\u{1160}',
-    '\u{17b4}'..='\u{17b5}',
-    '\u{180b}'..='\u{180f}',
-    '\u{2800}'..='\u{2800}',
-    '\u{3164}'..='\u{3164}',
-    '\u{fe00}'..='\u{fe0d}',
-    '\u{ffa0}'..='\u{ffa0}',
-    '\u{e0100}'..='\u{e01ef}',
-];
+use mcpgen_core::text::is_hidden;
 
 #[derive(Default)]
 pub(super) struct Markup(String);
@@ -47,13 +36,6 @@ pub(super) fn value(text: &str) -> Markup {
         _ => c.to_string(),
     };
     Markup(text.chars().map(escape).collect())
-}
-
-fn is_hidden(c: char) -> bool {
-    // The standard library knows what is printable. After a letter, it spares combining marks.
-    let is_unprintable = || format!("a{c}").escape_debug().nth(1) == Some('\\');
-    let is_blank = || BLANKS.iter().any(|range| range.contains(&c));
-    c.is_control() || (!c.is_ascii() && (is_unprintable() || is_blank()))
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ pub trait Backend: Send + Sync + 'static {
     /// Makes one call. The future is dropped if the call is cancelled or overruns its deadline.
     fn call(&self, call: BackendCall<'_>) -> impl Future<Output = Result<Output>> + Send;
 
-    /// Fails if the backend is known to be down. It is asked before a payment or an approval is spent.
+    /// Fails if the backend is known to be down. It is asked before a payment is taken.
     #[doc(hidden)]
     fn check_is_up(&self, _deadline: Instant) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }

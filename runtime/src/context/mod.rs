@@ -12,7 +12,7 @@ pub(crate) mod request;
 
 use std::any::{Any, type_name};
 use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mcpgen_catalog::Effect;
@@ -84,6 +84,8 @@ pub(crate) struct Enclosing {
     pub is_forwarder: bool,
     /// The tools whose writes it has made so far.
     pub writes: Mutex<Vec<String>>,
+    /// How many of its calls may have sent something that an approval could be for.
+    pub sendings: AtomicUsize,
 }
 
 impl Enclosing {

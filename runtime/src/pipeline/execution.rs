@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::questions::{Committing, run_tool};
-use super::{Pipeline, RunningCall, contained, inner_calls, page_token};
+use super::{Pipeline, RunningCall, contained, inner_calls, page_token, sending};
 use crate::context::conversation::Deadline;
 use crate::context::{Context, Enclosing};
 use crate::directory::entry::{Access, Entry, Implementation};
@@ -100,21 +100,28 @@ impl RunningCall<'_> {
                         &attempt.cx.caller,
                     )?,
                 };
+                let has_declared = !declared.is_empty();
                 let inner = inner_context(attempt, deadline, declared).inside(commitment);
                 let (cancellation, enclosing) =
                     (inner.cancellation.clone(), inner.enclosing.clone());
-                let mut running = handler(inner, attempt.arguments.clone());
-                let running = contained(Pin::new(&mut running));
-                let outcome =
+                let outcome = {
+                    let mut running = handler(inner, attempt.arguments.clone());
+                    let running = contained(Pin::new(&mut running));
                     run_tool(running, attempt, deadline).await.unwrap_or_else(|cut_off| {
                         cancellation.cancel();
                         Err(cut_off)
-                    });
-                let own = enclosing.as_ref().filter(|_| !attempt.kind.is_built_in());
-                let mut output = OutputParts::from(outcome.map_err(|error| match own {
-                    Some(own) => inner_calls::with_writes(error, entry, attempt.cx, own),
-                    None => error,
-                })?);
+                    })
+                };
+                let mut output = match outcome {
+                    Ok(output) => OutputParts::from(output),
+                    Err(mut error) => {
+                        let own = enclosing.filter(|_| !attempt.kind.is_built_in());
+                        if let Some(own) = &own {
+                            error = inner_calls::with_writes(error, entry, attempt.cx, own);
+                        }
+                        return Err(sending::of_function(error, attempt, has_declared, own));
+                    }
+                };
                 if enclosing.is_some_and(|it| it.has_redacted_reply.load(Ordering::Relaxed)) {
                     note_redaction(&mut output);
                 }

@@ -89,17 +89,15 @@ fn after_writes(error: Error, tool: &Entry, writes: &[String]) -> Error {
         true => "It is safe to call it again.",
         false => "Calling it again would repeat them, so look at their effect first.",
     };
-    let cause = match json!(error)["approval"]
-        .as_str()
-        .filter(|_| error.code() == ErrorCode::NeedsApproval)
-    {
+    let cause = match error.approval().filter(|_| error.code() == ErrorCode::NeedsApproval) {
         Some(id) => {
             tracing::warn!(
                 tool = name,
                 "it needed approval after it had written; with `#[mcp_tool(calls(...))]` that is asked first",
             );
+            let place = error.approval_url().map(|url| format!(" ({url})")).unwrap_or_default();
             format!(
-                r#"Its next step waits for a person, as approval {id}. A new call gets past that step with "_approval": "{id}"."#
+                r#"Its next step waits for a person, as approval {id}{place}. A new call gets past that step with "_approval": "{id}"."#
             )
         }
         None => format!("The step that failed says: {error}"),

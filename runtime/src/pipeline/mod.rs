@@ -13,6 +13,7 @@ mod inner_calls;
 pub(crate) mod limits;
 mod page_token;
 mod questions;
+mod sending;
 mod validation;
 #[cfg(feature = "backend")]
 pub(crate) mod waiting;
@@ -45,7 +46,7 @@ use crate::directory::Directory;
 use crate::directory::entry::{Access, Entry, Implementation};
 use crate::directory::own_arguments::OwnValues;
 use crate::directory::policy::Asker;
-use crate::hooks::{Attempt, CallHooks, CallRecord, Charge, FinishedCall, Observer};
+use crate::hooks::{Attempt, CallHooks, CallRecord, Charge, FinishedCall, Observer, Purpose};
 use crate::tool::{ToolKind, panicked};
 
 /// Listing, searching or comparing more tools than this is heavy work.
@@ -169,6 +170,7 @@ impl Pipeline {
                 tool,
                 kind,
                 effect: Effect::Read,
+                purpose: Purpose::default(),
                 arguments: Arguments::new(),
                 approval: None,
                 work: enclosing_work(cx).map(str::to_owned),
@@ -176,6 +178,7 @@ impl Pipeline {
                 price: None,
                 is_nested: cx.enclosing.is_some(),
                 timing: Default::default(),
+                may_have_sent: false,
             };
             hooks.refused(&attempt, &error).await;
         }
@@ -221,9 +224,9 @@ impl RunningCall<'_> {
             Some(pass) => Some(pass.wait(deadline).await?),
             None => None,
         };
-        // The next two steps spend the approval and the payment, and neither can be given back.
+        // A payment cannot be given back, as an approval can.
         if let Implementation::Operation { remote, .. } = &entry.implementation
-            && (attempt.needs_approval || attempt.price.is_some())
+            && attempt.price.is_some()
         {
             remote.backend.check_is_up_boxed(deadline).await?;
         }
@@ -241,7 +244,9 @@ impl RunningCall<'_> {
         }
 
         let moving = Deadline::new(deadline, cx);
-        let output = self.execute(deadline, &own).await;
+        sending::begin(entry, attempt);
+        let mut output = self.execute(deadline, &own).await;
+        sending::end(entry, &mut self.attempt, &mut output);
         let output = output.map_err(|error| guard_error(entry, cx, error))?;
         let output = validation::note(output, &undeclared, cx);
         let (bytes, is_read) = (OutputParts::of(&output).size(), entry.effect == Effect::Read);
@@ -314,6 +319,7 @@ fn attempt<'a>(entry: &'a Entry, arguments: Arguments, cx: &'a Context) -> Attem
         cx,
         tool: entry.recorded_name(),
         effect: entry.effect,
+        purpose: purpose(entry),
         arguments,
         approval: enclosing.and_then(|outer| outer.approval.clone()),
         work: enclosing.and_then(|outer| outer.work.clone()),
@@ -322,6 +328,19 @@ fn attempt<'a>(entry: &'a Entry, arguments: Arguments, cx: &'a Context) -> Attem
         kind: entry.kind(),
         is_nested: enclosing.is_some(),
         timing: Default::default(),
+        may_have_sent: false,
+    }
+}
+
+fn purpose(entry: &Entry) -> Purpose<'_> {
+    match &entry.implementation {
+        Implementation::Operation { operation, .. } => {
+            let (method, path) = operation.binding.route();
+            Purpose { title: &operation.title, description: &operation.description, method, path }
+        }
+        Implementation::Written { tool, .. } => {
+            Purpose { title: &tool.title, description: &tool.description, ..Purpose::default() }
+        }
     }
 }
 

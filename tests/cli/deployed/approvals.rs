@@ -6,19 +6,19 @@ use ring::hmac;
 
 use super::support::*;
 
-const API_TOKEN: &str = "the-token-of-the-approvals-api";
+pub(super) const API_TOKEN: &str = "the-token-of-the-approvals-api";
 
-fn desk(settings: &str) -> Desk {
+pub(super) fn desk(settings: &str) -> Desk {
     Desk::new(&format!("policy.approve = ['effect:write']\n{settings}"))
 }
 
 /// Makes a call that must be held back, and gives the id of its approval.
 #[track_caller]
-fn ask(caller: &Caller<'_>, call: &Value) -> String {
+pub(super) fn ask(caller: &Caller<'_>, call: &Value) -> String {
     caller.fails(call, "needs_approval")["approval"].as_str().unwrap().to_owned()
 }
 
-fn approved(title: &str, id: &str) -> Value {
+pub(super) fn approved(title: &str, id: &str) -> Value {
     with(write(title), "_approval", id)
 }
 
@@ -66,9 +66,82 @@ fn a_person_can_take_an_approval_back_and_the_agent_is_told_why() {
     let id = ask(&server.anonymous(), &write("Jam"));
     desk.run(&["approvals", "allow", &id]);
     desk.run(&["approvals", "deny", &id, "--reason", "Wrong queue"]);
-    let refusal = server.anonymous().fails(&approved("Jam", &id), "denied");
-    assert_has(&refusal["message"].to_string(), &["Wrong queue"]);
+    for call in [approved("Jam", &id), write("Jam")] {
+        let refusal = server.anonymous().fails(&call, "denied");
+        assert_has(&refusal["message"].to_string(), &["Wrong queue"]);
+    }
     assert_eq!(desk.backend.take(), []);
+    let rejected = json!({"payload": {"approval": id}});
+    assert_includes(&desk.journal(&["--type", "tool.rejected"]), json!(vec![rejected; 3]));
+}
+
+#[test]
+fn an_approval_is_given_back_while_the_backend_is_down() {
+    let desk = desk("backend.retries = 0");
+    // The port stays ours, and nothing listens on it.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", closed.local_addr().unwrap());
+    let server = Server::start(desk.deployment.mcpgen(&["serve", "--base-url", &url]));
+    let id = ask(&server.anonymous(), &write("Jam"));
+    desk.run(&["approvals", "allow", &id]);
+    for _ in 0..2 {
+        server.anonymous().fails(&approved("Jam", &id), "unavailable");
+    }
+    let [spent, restored] = ["approval.spent", "approval.restored"].map(|it| json!({"type": it}));
+    let events = json!([{}, {"type": "approval.allowed"}, spent, restored, spent, restored]);
+    assert_includes(&desk.journal(&["--type", "approval.*"]), events);
+
+    desk.run(&["approvals", "undo", &id]);
+    assert_has(&desk.run(&["approvals", "list"]), &[r#""title": "Jam""#]);
+}
+
+#[test]
+fn an_approval_is_spent_by_a_request_that_arrived_whatever_the_reply() {
+    let replies: [fn(&Request) -> Reply; 3] = [
+        |_| Reply::new(429, "text/plain", "Slow down"),
+        |_| Reply::new(503, "text/plain", "Down"),
+        // The second hop cannot connect, and the first has arrived.
+        |_| Reply {
+            headers: vec![("location", "http://127.0.0.1:0/".into())],
+            ..Reply::new(307, "", "")
+        },
+    ];
+    for reply in replies {
+        let desk =
+            Desk::with_backend("policy.approve = ['open_ticket']\nbackend.retries = 0", reply);
+        let server = desk.serve();
+        let id = ask(&server.anonymous(), &write("Jam"));
+        desk.run(&["approvals", "allow", &id]);
+        assert_eq!(server.anonymous().call(&approved("Jam", &id))["isError"], true);
+        server.anonymous().fails(&approved("Jam", &id), "denied");
+        assert_eq!(desk.backend.take().len(), 1);
+    }
+}
+
+#[test]
+fn the_agent_gets_a_link_where_there_is_a_page() {
+    let page = format!("approvals.token = '{API_TOKEN}'\n");
+    for (settings, address) in [
+        (String::new(), None),
+        (page.clone(), Some("http://OWN/approvals/")),
+        (
+            page.clone() + "http.public_url = 'https://desk.test/team/mcp?key=secret'",
+            Some("https://desk.test/team/approvals/"),
+        ),
+        (page + "approvals.url = 'https://desk.test/decide'", Some("https://desk.test/decide/")),
+    ] {
+        let desk = desk(&settings);
+        let token = desk.token("agent", "write");
+        let server = desk.serve();
+        let error = server.bearer(&token).fails(&write("Jam"), "needs_approval");
+        let id = error["approval"].as_str().unwrap();
+        let link = address.map(|it| format!("{}?id={id}", it.replace("OWN", &server.address)));
+        assert_eq!(error["approval_url"], json!(link));
+        assert_has(&error["message"].to_string(), &[link.as_deref().unwrap_or("for them. Once")]);
+    }
+    let desk = desk("approvals.url = 'https://desk.test/approvals/?token=secret'");
+    assert_has(&desk.deployment.mcpgen(&["serve"]).exits(2).err, &["no user or query"]);
 }
 
 #[test]
@@ -137,7 +210,10 @@ fn a_bot_decides_through_the_api_with_a_token_that_no_agent_has() {
 #[test]
 fn the_webhook_gets_a_signed_preview_without_secrets() {
     let (bot, secret) = (Backend::start(|_| Reply::json("{}")), "sixteen-bytes-or-more");
-    let desk = desk(&format!("approvals.webhook = {{ url = '{}', secret = '{secret}' }}", bot.url));
+    let desk = desk(&format!(
+        "approvals.url = 'https://desk.test/'\napprovals.webhook = {{ url = '{}', secret = '{secret}' }}",
+        bot.url
+    ));
     let server = desk.serve();
     let body = json!({"queue": 1, "password": "open-sesame", "title": "long ".repeat(1000)});
     let call = tool("open_ticket", json!({"tenant": "acme", "body": body}));
@@ -150,8 +226,12 @@ fn the_webhook_gets_a_signed_preview_without_secrets() {
     assert_eq!(headers["webhook-signature"], format!("v1,{signature}"));
     assert_includes(
         &json_lines(&body),
-        json!([{"type": "approval.requested", "data": {"id": id}}]),
+        json!([{"type": "approval.requested", "data": {"id": id, "url": format!("https://desk.test/?id={id}")}}]),
     );
     assert_has(&body, &["[redacted]", "long long"]);
     assert_lacks(&body, &["open-sesame", &"long ".repeat(101)]);
+
+    desk.run(&["approvals", "deny", &id]);
+    desk.run(&["approvals", "undo", &id]);
+    assert_eq!(eventually(|| bot.take().pop()).headers["webhook-id"], format!("msg_{id}_3"));
 }

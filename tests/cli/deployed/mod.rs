@@ -6,6 +6,7 @@ mod approvals;
 mod aws;
 mod cookies;
 mod csrf;
+mod decisions;
 mod exchange;
 mod forwarded;
 mod http;

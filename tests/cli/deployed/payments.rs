@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::approvals::{approved, ask};
 use super::support::*;
 
 const RECIPIENT: &str = "0x1111111111111111111111111111111111111111";
@@ -101,6 +102,19 @@ fn a_price_is_listed_and_demanded_and_other_tools_stay_free() {
     assert_eq!(shop.desk.backend.take(), []);
     assert_eq!(agent.data(&tool("get_export", json!({"tenant": "acme", "id": 1}))), done());
     assert_eq!(shop.facilitator.take(), []);
+}
+
+#[test]
+fn a_payment_that_fails_leaves_the_approval_unspent() {
+    let shop = Shop::new("policy.approve = ['open_ticket']");
+    let server = shop.desk.serve();
+    let id = ask(&server.anonymous(), &write("Jam"));
+    shop.desk.run(&["approvals", "allow", &id]);
+    let call = |signature, nonce| paid(approved("Jam", &id), &payment(signature, nonce));
+    assert_demands(&server.anonymous().call(&call("broke", 1)), "no funds");
+    assert_eq!(shop.desk.backend.take(), []);
+    assert_eq!(server.anonymous().data(&call("good", 2)), done());
+    server.anonymous().fails(&call("good", 3), "denied");
 }
 
 #[test]

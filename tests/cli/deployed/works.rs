@@ -1,5 +1,6 @@
 //! Works, which group calls so that an agent can pick a job up.
 
+use super::approvals::ask;
 use super::support::*;
 
 fn create(caller: &Caller<'_>) -> String {
@@ -92,6 +93,40 @@ fn a_question_holds_the_work_until_it_is_answered() {
     assert_eq!(agent.data(&within(&work, write("Jam"))), done());
     let answered = json!({"open_questions": [], "answers": [{"answer": "The first"}]});
     assert_includes(&agent.data(&report(&work)), answered);
+}
+
+#[test]
+fn a_work_waits_for_approval_while_one_of_its_calls_does() {
+    let desk = Desk::new("works.enabled = true\npolicy.approve = ['open_ticket']");
+    let server = desk.serve();
+    let agent = server.anonymous();
+    let work = create(&agent);
+    let [a, b] = ["a", "b"].map(|title| ask(&agent, &within(&work, write(title))));
+    for (decision, id, status) in [
+        ("deny", &a, "waiting_approval"),
+        ("deny", &b, "in_progress"),
+        ("undo", &a, "waiting_approval"),
+        ("allow", &a, "in_progress"),
+    ] {
+        desk.run(&["approvals", decision, id]);
+        assert_eq!(agent.data(&report(&work))["status"], status, "{decision}");
+    }
+    agent.data(&within(&work, tool("work_complete", json!({"summary": "Did without"}))));
+    for id in [&a, &b] {
+        desk.deployment.mcpgen(&["approvals", "undo", id]).exits(1);
+    }
+}
+
+#[test]
+fn a_work_goes_on_once_its_approval_has_expired() {
+    let settings =
+        "works.enabled = true\npolicy.approve = ['open_ticket']\napprovals.expire_after = '1ms'";
+    let desk = Desk::new(settings);
+    let server = desk.serve();
+    let work = create(&server.anonymous());
+    ask(&server.anonymous(), &within(&work, write("Jam")));
+    eventually(|| desk.run(&["approvals", "list"]).is_empty().then_some(()));
+    assert_eq!(server.anonymous().data(&report(&work))["status"], "in_progress");
 }
 
 #[test]

@@ -35,6 +35,20 @@ fn a_write_is_unknown_unless_the_mount_turned_it_away() {
 }
 
 #[test]
+fn a_mount_that_is_down_gives_the_approval_back() {
+    let settings = "[policy]\napprove = ['p_save']";
+    let (puppet, mut client) = Puppet::with_tools(settings, json!([tool("save")]));
+    let approval = error_of(&client.call("p_save", json!({})))["approval"].take();
+    puppet.gateway.mcpgen(&["approvals", "allow", approval.as_str().unwrap()]).exits(0);
+    assert!(signal("-KILL", &puppet.gateway.read("pid")));
+    eventually(|| client.log().contains("SIGKILL"));
+    for _ in 0..2 {
+        let error = error_of(&client.call("p_save", json!({"_approval": approval})));
+        assert_has(error["message"].as_str().unwrap(), &["is down, and nothing was sent"]);
+    }
+}
+
+#[test]
 fn a_mount_that_is_down_costs_neither_the_payment_nor_the_approval() {
     let facilitator = Backend::start(|_| Reply::json(json!({"isValid": true, "success": true})));
     let settings = format!(

@@ -70,6 +70,8 @@ struct InFlight<'a> {
     is_repeatable: bool,
     /// Whether the backend may have acted on a request.
     may_have_acted: bool,
+    /// Whether a request may have reached the backend, even if only to be refused.
+    may_have_arrived: bool,
     /// Whether a redirect has led to another origin. Credentials do not come back after that.
     is_cross_origin: bool,
     is_redirected: bool,
@@ -127,10 +129,11 @@ impl Sender {
         call: OperationCall<'_>,
     ) -> Result<HttpReply> {
         let started = Instant::now();
-        let mut in_flight = self.prepare(request, protocol, call)?;
+        let mut in_flight = self.prepare(request, protocol, call).map_err(Error::unsent)?;
         let outcome = timeout_at(call.scope.deadline, in_flight.run()).await;
         call.scope.timing.add_backend(started.elapsed());
-        outcome.unwrap_or_else(|_| Err(in_flight.timeout(started)))
+        let outcome = outcome.unwrap_or_else(|_| Err(in_flight.timeout(started)));
+        if in_flight.may_have_arrived { outcome } else { outcome.map_err(Error::unsent) }
     }
 
     /// What [`send`](Self::send) would send first, as text and without its secrets.
@@ -180,6 +183,7 @@ impl Sender {
             session: self.sessions.as_ref().map(|sessions| Box::new(sessions.of(call))),
             is_repeatable,
             may_have_acted: false,
+            may_have_arrived: false,
             is_cross_origin: false,
             is_redirected: false,
             retries_used: 0,
@@ -305,10 +309,19 @@ impl InFlight<'_> {
         }
     }
 
-    async fn send_once(&self, request: HttpRequest, retry: u32) -> Result<HttpReply, SendFailure> {
+    async fn send_once(
+        &mut self,
+        request: HttpRequest,
+        retry: u32,
+    ) -> Result<HttpReply, SendFailure> {
         let mut line = LogLine::start(&request.method, retry, || self.logged_url());
         let pool = if self.is_repeatable { Pool::Any } else { Pool::Fresh };
-        let mut response = self.sender.clients.send(request, pool).await?;
+        let arrived_before = std::mem::replace(&mut self.may_have_arrived, true);
+        let sent = self.sender.clients.send(request, pool).await;
+        if let Err(SendFailure::Permanent(_) | SendFailure::Unreachable(_)) = sent {
+            self.may_have_arrived = arrived_before;
+        }
+        let mut response = sent?;
         LogLine::answered(&mut line, response.status());
         let mut reply = HttpReply::begin(&mut response);
         #[cfg(feature = "cookies")]

@@ -1,188 +1,78 @@
 //! Approvals in the database. Every change is in the journal too, by the same transaction.
 
-use std::fmt;
-use std::time::Duration;
-
-use mcpgen_core::json_text::long_numbers;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::journal::{EventScope, cut};
+use super::{Approval, ApprovalStatus};
+use crate::journal::{Event, EventScope};
 use crate::store::{Db, DbError, Time, ids};
+use crate::works;
 
-const COLUMNS: &str = "id, fingerprint, status, server, caller, tool, effect, work_id, \
-                       requested_at, expires_at, lifetime, reason, size, preview, notify_tries";
+const COLUMNS: &str = "id, fingerprint, status, version, server, caller, tool, effect, title, \
+    description, method, path, work_id, requested_at, expires_at, lifetime, decided_by, \
+    decided_verified, decided_at, reason, size, preview, notify_tries";
 pub(super) const IS_LIVE: &str = "status IN ('pending', 'allowed')";
-
-/// A list leaves out arguments that are larger, and [`find`] gives them.
-const MAX_LISTED_BYTES: usize = 32 << 10;
-const MAX_LISTED: usize = 1000;
-const MAX_REASON_CHARS: usize = 1000;
-
-/// Where an approval stands.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "the module's diagram shows them")]
-pub enum ApprovalStatus {
-    Pending,
-    Allowed,
-    Denied,
-    Spent,
-    Expired,
-}
-
-/// A request that a person allow one call.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Approval {
-    /// Short enough for a person to type.
-    pub id: String,
-    /// A hash of the server, the caller and the call, so that it allows no other call.
-    pub(super) fingerprint: String,
-    pub(super) status: ApprovalStatus,
-    /// What the records call the server that asked.
-    pub server: String,
-    /// Who wants to make the call.
-    pub caller: String,
-    /// The tool that would be called.
-    pub tool: String,
-    pub(super) effect: String,
-    pub(super) work_id: Option<String>,
-    pub(super) requested_at: Time,
-    pub(super) expires_at: Time,
-    /// How many milliseconds the agent has to make the call once it is allowed.
-    pub(super) lifetime: u64,
-    /// The reason that the person gave for their decision.
-    pub(super) reason: Option<String>,
-    /// The call's arguments as indented JSON, while it is pending.
-    pub arguments: Option<String>,
-    /// The size of the arguments, in bytes.
-    pub(super) size: usize,
-    /// The start of the arguments, redacted as for the journal.
-    pub(super) preview: String,
-    pub(super) notify_tries: u32,
-}
-
-/// A person's answer to an approval.
-#[derive(Debug)]
-pub struct Decision {
-    /// Whether the call may be made.
-    pub allow: bool,
-    /// Who decided.
-    pub by: String,
-    /// Why. The agent is told the reason for a denial.
-    pub reason: Option<String>,
-}
-
-/// Why a decision changed nothing.
-#[derive(Debug)]
-pub enum Undecided {
-    /// No approval has that id.
-    NoSuchApproval,
-    /// It is too late to decide.
-    Already(ApprovalStatus),
-}
-
-/// Decides on a pending approval, of the given server or of any. Saying the same again is fine.
-pub fn decide(
-    db: &mut Db<'_>,
-    id: &str,
-    server: Option<&str>,
-    decision: &Decision,
-) -> Result<Result<Approval, Undecided>, DbError> {
-    expire(db)?;
-    let found = find(db, id)?.filter(|found| server.is_none_or(|server| server == found.server));
-    let Some(mut approval) = found else { return Ok(Err(Undecided::NoSuchApproval)) };
-    let status = if decision.allow { ApprovalStatus::Allowed } else { ApprovalStatus::Denied };
-    match approval.status {
-        same if same == status => return Ok(Ok(approval)),
-        // A person may think better of it until the call is made.
-        ApprovalStatus::Pending | ApprovalStatus::Allowed => {}
-        settled => return Ok(Err(Undecided::Already(settled))),
-    }
-    let reason = decision.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
-    approval.reason = reason.map(|reason| cut(reason, MAX_REASON_CHARS).into_owned());
-    approval.expires_at = Time::now() + Duration::from_millis(approval.lifetime);
-    approval.change(db, status, Some(&cut(&decision.by, MAX_REASON_CHARS)))?;
-    Ok(Ok(approval))
-}
+/// Arguments that nobody needs any more, since the time in `$1`.
+pub(super) const IS_LEFT_OVER: &str = "arguments IS NOT NULL AND expires_at <= $1";
 
 /// Finds an approval by its id, as a person typed it.
 pub fn find(db: &mut Db<'_>, id: &str) -> Result<Option<Approval>, DbError> {
-    let sql = format!("SELECT {COLUMNS}, arguments FROM mcpgen_approvals WHERE id = $1");
-    let mut found: Option<Approval> = db.rows(&sql, json!([ids::as_issued(id)]))?.pop();
-    if let Some(approval) = &mut found
-        && matches!(approval.status, ApprovalStatus::Pending | ApprovalStatus::Allowed)
-        && approval.expires_at <= Time::now()
-    {
-        (approval.status, approval.arguments) = (ApprovalStatus::Expired, None);
-    }
-    Ok(found)
+    let found = select(db, "id = $1", json!([ids::as_issued(id)]), "arguments")?.pop();
+    Ok(found.map(Approval::caught_up))
 }
 
-/// The approvals that wait for a person, oldest first, of the given server or of any.
-pub fn pending(db: &mut Db<'_>, server: Option<&str>) -> Result<Vec<Approval>, DbError> {
-    let sql = format!(
-        "SELECT {COLUMNS}, CASE WHEN size <= {MAX_LISTED_BYTES} THEN arguments END AS arguments \
-         FROM mcpgen_approvals WHERE status = 'pending' AND expires_at > $1 \
-         AND ($2 IS NULL OR server = $2) ORDER BY requested_at, id LIMIT {MAX_LISTED}"
-    );
-    db.rows(&sql, json!([Time::now(), server]))
-}
-
-/// The ids of [`pending`] approvals, which are cheap enough to ask for often.
-pub fn pending_ids(db: &mut Db<'_>, server: &str) -> Result<Vec<String>, DbError> {
-    let condition = "status = 'pending' AND expires_at > $1 AND server = $2 ORDER BY id";
-    let found = select(db, condition, json!([Time::now(), server]))?;
-    Ok(found.into_iter().map(|approval| approval.id).collect())
-}
-
-/// Marks the approvals whose time is up as expired.
-pub fn expire(db: &mut Db<'_>) -> Result<(), DbError> {
-    lapsed(db)?
-        .iter_mut()
-        .try_for_each(|approval| approval.change(db, ApprovalStatus::Expired, None))
-}
-
-/// Expires the approvals of a work that ends, since no call can use them any more.
-pub(crate) fn expire_of_work(db: &mut Db<'_>, work: &str) -> Result<(), DbError> {
-    let mut live = select(db, &format!("{IS_LIVE} AND work_id = $1"), json!([work]))?;
-    live.iter_mut().try_for_each(|approval| approval.change(db, ApprovalStatus::Expired, None))
-}
-
-/// What [`expire`] has to do.
-pub(crate) fn lapsed(db: &mut Db<'_>) -> Result<Vec<Approval>, DbError> {
-    select(db, &format!("{IS_LIVE} AND expires_at <= $1"), json!([Time::now()]))
-}
-
-/// The approvals that meet an SQL condition, without their arguments.
+/// The approvals that meet an SQL condition, oldest first. `arguments` is the SQL for that column.
 pub(super) fn select(
     db: &mut Db<'_>,
     condition: &str,
     parameters: Value,
+    arguments: &str,
 ) -> Result<Vec<Approval>, DbError> {
-    db.rows(&format!("SELECT {COLUMNS} FROM mcpgen_approvals WHERE {condition}"), parameters)
+    let sql = format!(
+        "SELECT chosen.*, objective, denial.id AS denial_id, denial.decided_by AS denial_by, \
+            denial.decided_at AS denial_at, denial.reason AS denial_reason \
+         FROM (SELECT {COLUMNS}, {arguments} AS arguments FROM mcpgen_approvals WHERE {condition}) chosen \
+         LEFT JOIN mcpgen_works ON mcpgen_works.id = chosen.work_id \
+         LEFT JOIN mcpgen_approvals denial ON denial.id = ( \
+            SELECT id FROM mcpgen_approvals WHERE fingerprint = chosen.fingerprint \
+            AND status = 'denied' AND requested_at < chosen.requested_at \
+            ORDER BY requested_at DESC LIMIT 1) \
+         ORDER BY chosen.requested_at, chosen.id"
+    );
+    db.rows(&sql, parameters)
+}
+
+/// Expires the approvals whose time is up, and forgets the arguments of denials that are now final.
+pub fn expire(db: &mut Db<'_>) -> Result<(), DbError> {
+    let now = json!([Time::now()]);
+    let lapsed = format!("{IS_LIVE} AND expires_at <= $1");
+    for mut approval in select(db, &lapsed, now.clone(), "NULL")? {
+        approval.expire(db)?;
+        approval.update_work(db)?;
+    }
+    db.execute(&format!("UPDATE mcpgen_approvals SET arguments = NULL WHERE {IS_LEFT_OVER}"), now)
+}
+
+/// Whether [`expire`] has anything to do.
+pub(crate) fn has_lapsed(db: &mut Db<'_>) -> Result<bool, DbError> {
+    let sql = format!(
+        "SELECT 1 FROM mcpgen_approvals WHERE {IS_LIVE} AND expires_at <= $1 \
+         UNION ALL SELECT 1 FROM mcpgen_approvals WHERE {IS_LEFT_OVER} LIMIT 1"
+    );
+    Ok(db.number(&sql, json!([Time::now()]))? == 1)
+}
+
+/// Ends the time of a work's approvals as the work ends, since no call can use them any more.
+pub(crate) fn expire_of_work(db: &mut Db<'_>, work: &str) -> Result<(), DbError> {
+    let mut live = select(db, &format!("{IS_LIVE} AND work_id = $1"), json!([work]), "NULL")?;
+    live.iter_mut().try_for_each(|approval| approval.expire(db))?;
+    db.execute(
+        "UPDATE mcpgen_approvals SET arguments = NULL, expires_at = $2 \
+         WHERE work_id = $1 AND status = 'denied' AND expires_at > $2",
+        json!([work, Time::now()]),
+    )
 }
 
 impl Approval {
-    /// As the command, the API and the webhook show it. Write it with [`long_numbers::to_string`].
-    pub fn to_json(&self) -> Value {
-        let arguments = self.arguments.as_ref().and_then(|text| long_numbers::parse(text).ok());
-        json!({
-            "id": self.id,
-            "status": self.status,
-            "server": self.server,
-            "caller": self.caller,
-            "tool": self.tool,
-            "effect": self.effect,
-            "work_id": self.work_id,
-            "requested_at": self.requested_at.to_string(),
-            "expires_at": self.expires_at.to_string(),
-            "preview": self.preview,
-            "size": self.size,
-            "arguments": arguments,
-        })
-    }
-
     /// `input` is the arguments as the journal may have them.
     pub(super) fn insert(
         &self,
@@ -198,61 +88,63 @@ impl Approval {
         self.scope().event("approval.requested", payload).append(db)
     }
 
-    /// Also forgets the arguments, which only a person who is yet to decide needs.
+    /// Stores a new status with the decision that it now has, and the event that tells of it.
     pub(super) fn change(
         &mut self,
         db: &mut Db<'_>,
         status: ApprovalStatus,
-        by: Option<&str>,
+        event: Event,
     ) -> Result<(), DbError> {
-        (self.status, self.arguments) = (status, None);
-        db.execute(
-            "UPDATE mcpgen_approvals SET status = $2, expires_at = $3, reason = $4, \
-             arguments = NULL, notify_at = 0 WHERE id = $1",
-            json!([self.id, status, self.expires_at, self.reason]),
-        )?;
-        let kind = match status {
-            ApprovalStatus::Allowed => "approval.allowed",
-            ApprovalStatus::Denied => "approval.denied",
-            ApprovalStatus::Expired => "approval.expired",
-            ApprovalStatus::Spent => "approval.spent",
-            ApprovalStatus::Pending => "approval.requested",
-        };
-        let payload =
-            json!({"approval": self.id, "by": by, "reason": by.and(self.reason.as_ref())});
-        self.scope().event(kind, payload).append(db)
+        (self.status, self.version) = (status, self.version + 1);
+        let is_over = matches!(status, ApprovalStatus::Spent | ApprovalStatus::Expired);
+        let forget = if is_over { ", arguments = NULL" } else { "" };
+        // A bot that has shown a decision must hear that the call waits again.
+        let notify_at = (status == ApprovalStatus::Pending).then(Time::now).unwrap_or_default();
+        let sql = format!(
+            "UPDATE mcpgen_approvals SET status = $2, version = $3, expires_at = $4, \
+             decided_by = $5, decided_verified = $6, decided_at = $7, reason = $8, \
+             spent_by = $9, notify_at = $10, notify_tries = 0 {forget} WHERE id = $1"
+        );
+        let Self { id, version, expires_at, decided_by, decided_verified, decided_at, .. } = &*self;
+        let spent_by = event.scope.call_id.as_ref().filter(|_| status == ApprovalStatus::Spent);
+        let parameters = json!([
+            id,
+            status,
+            version,
+            expires_at,
+            decided_by,
+            decided_verified,
+            decided_at,
+            self.reason,
+            spent_by,
+            notify_at
+        ]);
+        db.execute(&sql, parameters)?;
+        event.append(db)
     }
 
-    fn scope(&self) -> EventScope {
-        EventScope {
-            server: self.server.clone(),
-            caller: self.caller.clone(),
-            tool: Some(self.tool.clone()),
-            call_id: None,
-            work_id: self.work_id.clone(),
+    /// An event about it, which a call may have caused.
+    pub(super) fn event(&self, kind: &'static str, call_id: Option<String>) -> Event {
+        EventScope { call_id, ..self.scope() }.event(kind, json!({"approval": self.id}))
+    }
+
+    /// Its work waits for approval once it does, and until none of the work's calls does.
+    pub(super) fn update_work(&self, db: &mut Db<'_>) -> Result<(), DbError> {
+        let Some(work) = &self.work_id else { return Ok(()) };
+        let reason = match self.status {
+            ApprovalStatus::Pending => return works::wait_for_approval(db, &self.scope()),
+            ApprovalStatus::Allowed | ApprovalStatus::Spent => "a call was allowed",
+            ApprovalStatus::Denied => "a call was denied",
+            ApprovalStatus::Expired => "an approval expired",
+        };
+        let sql = "SELECT COUNT(*) FROM mcpgen_approvals WHERE work_id = $1 AND status = 'pending'";
+        match db.number(sql, json!([work]))? {
+            0 => works::stop_waiting_for_approval(db, &self.scope(), reason),
+            _ => Ok(()),
         }
     }
-}
 
-/// A heading and the arguments, for a person to read.
-impl fmt::Display for Approval {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, tool, effect, caller, server, .. } = self;
-        let minutes = self.expires_at.since(Time::now()).as_secs().div_ceil(60);
-        let head =
-            format!("{id}  {tool} ({effect})  by {caller}  on {server}  expires in {minutes} min");
-        let arguments = self.arguments.as_deref().unwrap_or_default().replace('\n', "\n    ");
-        writeln!(f, "{}\n    {arguments}", head.replace('\n', " "))
-    }
-}
-
-impl fmt::Display for Undecided {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NoSuchApproval => "does not exist",
-            Self::Already(ApprovalStatus::Spent) => "has been used: the call was made",
-            Self::Already(ApprovalStatus::Expired) => "has expired; the agent must ask again",
-            Self::Already(_) => "has been denied; the agent must ask again",
-        })
+    fn expire(&mut self, db: &mut Db<'_>) -> Result<(), DbError> {
+        self.change(db, ApprovalStatus::Expired, self.event("approval.expired", None))
     }
 }

@@ -1,18 +1,27 @@
 //! Calls that wait for a person.
 //!
 //! ```text
-//! pending --> allowed --> spent
-//!    |           '------> expired
-//!    '------> denied, expired
+//! pending <--> allowed <--> spent     (and back, if the call sent nothing)
+//!    ^            ^
+//!    '-> denied <-'
 //! ```
+//!
+//! Once its time is up, a pending or an allowed call is expired, and a denial is final.
 
+mod approval;
+mod decisions;
 mod ledger;
+mod listing;
 mod requests;
+mod spending;
 mod webhook;
 
-pub use self::ledger::{
-    Approval, ApprovalStatus, Decision, Undecided, decide, expire, find, pending, pending_ids,
-};
-pub(crate) use self::ledger::{expire_of_work, lapsed};
-pub(crate) use self::requests::{ApprovalRequests, spend};
+pub use self::approval::{Approval, ApprovalStatus};
+pub use self::decisions::{Choice, Decision, Undecided, decide};
+pub use self::ledger::{expire, find};
+pub(crate) use self::ledger::{expire_of_work, has_lapsed};
+pub use self::listing::{Listed, Page, Position, Search, Sight, revision};
+pub(crate) use self::requests::ApprovalRequests;
+pub use self::requests::PageAddress;
+pub(crate) use self::spending::Allowance;
 pub(crate) use self::webhook::Webhook;

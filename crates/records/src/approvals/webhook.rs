@@ -14,7 +14,8 @@ use serde_json::json;
 use tokio::task::JoinSet;
 use url::Url;
 
-use super::ledger::{Approval, select};
+use super::ledger::select;
+use super::{Approval, PageAddress};
 use crate::store::{Db, DbError, Store, Time};
 
 const SEND_TIME: Duration = Duration::from_secs(10);
@@ -28,11 +29,13 @@ pub(crate) struct Webhook {
     url: Url,
     key: hmac::Key,
     client: reqwest::Client,
+    page: PageAddress,
 }
 
 impl Webhook {
     pub(crate) fn new(
         written: &mcpgen_config::Webhook,
+        page: PageAddress,
         config: &Config,
     ) -> Result<Self, ConfigError> {
         let url = Url::parse(&config.text(&written.url)?).ok();
@@ -51,7 +54,7 @@ impl Webhook {
         let client = ConnectionSettings::default()
             .client(Route::to(&url), |builder| builder.timeout(SEND_TIME))
             .map_err(|cause| config.error_at(&written.url, cause))?;
-        Ok(Self { url, key: hmac::Key::new(hmac::HMAC_SHA256, &key), client })
+        Ok(Self { url, key: hmac::Key::new(hmac::HMAC_SHA256, &key), client, page })
     }
 
     /// Sends what is due for one server, and notes when to try again what fails.
@@ -90,11 +93,16 @@ impl Webhook {
     async fn post(&self, approval: &Approval) -> Result<(), String> {
         let mut data = approval.to_json();
         data.as_object_mut().map(|data| data.shift_remove("arguments"));
+        data["url"] = self.page.link(&approval.id).into();
         let requested_at = approval.requested_at.to_string();
         let body = json!({"type": "approval.requested", "timestamp": requested_at, "data": data})
             .to_string();
-        let (id, now) =
-            (format!("msg_{}", approval.id), Time::now().since(Time::default()).as_secs());
+        // A receiver drops a message whose id it has seen, and a call may come to wait again.
+        let id = match approval.version {
+            1 => format!("msg_{}", approval.id),
+            version => format!("msg_{}_{version}", approval.id),
+        };
+        let now = Time::now().since(Time::default()).as_secs();
         let signature = hmac::sign(&self.key, format!("{id}.{now}.{body}").as_bytes());
         let request = (self.client.post(self.url.clone()))
             .header("content-type", "application/json")
@@ -116,10 +124,10 @@ fn due(db: &mut Db<'_>, server: &str) -> Result<Vec<Approval>, DbError> {
         "status = 'pending' AND expires_at > $1 AND server = $2 AND notify_at BETWEEN 1 AND $1 \
          ORDER BY notify_at LIMIT {MAX_AT_ONCE}"
     );
-    select(db, &condition, json!([Time::now(), server]))
+    select(db, &condition, json!([Time::now(), server]), "NULL")
 }
 
 fn schedule(db: &mut Db<'_>, approval: &Approval, at: Time) -> Result<(), DbError> {
-    let sql = "UPDATE mcpgen_approvals SET notify_at = $2, notify_tries = $3 WHERE id = $1";
-    db.execute(sql, json!([approval.id, at, approval.notify_tries + 1]))
+    let sql = "UPDATE mcpgen_approvals SET notify_at = $2, notify_tries = $3 WHERE id = $1 AND version = $4";
+    db.execute(sql, json!([approval.id, at, approval.notify_tries + 1, approval.version]))
 }

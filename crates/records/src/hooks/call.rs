@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mcpgen_config::Payments;
+use mcpgen_core::error::ErrorExt;
 use mcpgen_runtime::internal::{Attempt, BoxFuture, CallRecord, ClientRequest};
 use mcpgen_runtime::{Effect, Error, ErrorCode, Output, Result};
 use serde_json::{Value, json};
 
-use crate::approvals;
+use crate::approvals::Allowance;
 use crate::journal::{CALLED, COMPLETED, Event, EventScope, REJECTED, Redacted, UNKNOWN, cut};
 use crate::recorder::Recorder;
 use crate::store::{Db, JobError};
@@ -27,12 +28,16 @@ pub(super) struct RecordedCall {
     pub scope: EventScope,
     /// Whether only a failure is worth a record.
     pub is_quiet: bool,
-    pub approval: Option<String>,
+    pub approval: Option<Allowance>,
     pub in_work: Option<WorkCall>,
     pub began: Option<Instant>,
 }
 
 impl RecordedCall {
+    fn approval_id(&self) -> Option<&str> {
+        self.approval.as_ref().map(|approval| approval.id.as_str())
+    }
+
     fn intent(&self, attempt: &Attempt<'_>) -> Event {
         let payload = json!({
             "call_id": self.scope.call_id,
@@ -40,7 +45,7 @@ impl RecordedCall {
             "name": attempt.tool,
             "effect": attempt.effect.as_str(),
             "input": self.recorder.input(attempt).value,
-            "approval": self.approval,
+            "approval": self.approval_id(),
             "price": attempt.price,
             "nested": attempt.is_nested.then_some(true),
         });
@@ -50,6 +55,7 @@ impl RecordedCall {
     fn ending(&self, attempt: &Attempt<'_>, outcome: &Result<Output>, began: Instant) -> Event {
         let mut payload = json!({
             "call_id": self.scope.call_id,
+            "approval": self.approval_id(),
             "is_error": outcome.is_err(),
             "duration_ms": began.elapsed().as_micros() as f64 / 1000.0,
             "receipt": attempt.price.and_then(|_| ClientRequest::of(attempt.cx).result_meta().get(Payments::RECEIPT_KEY).cloned()),
@@ -65,8 +71,12 @@ impl RecordedCall {
                 (payload["code"], payload["status"]) = (code.into(), error.status().into());
                 payload["reason"] = reason(error, &self.recorder.input(attempt)).into();
                 let was_cut_off = attempt.cx.is_cancelled() || error.code() == ErrorCode::Timeout;
-                let is_write = attempt.effect != Effect::Read;
-                if is_write && (was_cut_off || error.is_in_doubt()) { UNKNOWN } else { code }
+                let may_have_written = attempt.effect != Effect::Read && attempt.may_have_sent;
+                if may_have_written && (was_cut_off || error.is_in_doubt()) {
+                    UNKNOWN
+                } else {
+                    code
+                }
             }
         };
         let retries = attempt.timing.retries();
@@ -84,6 +94,29 @@ impl RecordedCall {
             None => output.content().iter().filter_map(|piece| piece.as_text()).collect(),
         };
         cut(&self.recorder.input(attempt).without_echoes(&text), MAX_CONTENT_CHARS).into_owned()
+    }
+
+    async fn record_end(&mut self, attempt: &Attempt<'_>, outcome: &Result<Output>) {
+        let ending = match (self.began, outcome) {
+            _ if !self.recorder.records_calls => return,
+            (Some(began), _) => self.ending(attempt, outcome, began),
+            (None, Err(error)) => {
+                return record_refusal(&self.recorder, attempt, error, Some(self)).await;
+            }
+            (None, Ok(_)) => return,
+        };
+        // The call has run, so its result stands. The store logs an error, and the intent then
+        // shows as unknown.
+        match self.in_work.take() {
+            Some(in_work) => in_work.end(ending).await,
+            None => {
+                let recorded = self.recorder.store.write(|db| ending.append(db));
+                match self.is_plain_read(attempt) {
+                    true => drop(tokio::time::timeout(READ_RECORD_TIMEOUT, recorded).await),
+                    false => drop(recorded.await),
+                }
+            }
+        }
     }
 
     /// A plain read changes nothing, so it neither depends on the disk nor fails with it.
@@ -125,26 +158,14 @@ impl CallRecord for RecordedCall {
         outcome: &'a Result<Output>,
     ) -> BoxFuture<'a, ()> {
         Box::pin(async move {
-            let ending = match (self.began, outcome) {
-                _ if !self.recorder.records_calls => return,
-                (Some(began), _) => self.ending(attempt, outcome, began),
-                (None, Err(error)) => {
-                    let scope = Some(self.scope.clone());
-                    return record_refusal(&self.recorder, attempt, error, scope).await;
-                }
-                (None, Ok(_)) => return,
-            };
-            // The call has run, so its result stands. The store logs an error, and the intent then
-            // shows as unknown.
-            match self.in_work.take() {
-                Some(in_work) => in_work.end(ending).await,
-                None => {
-                    let recorded = self.recorder.store.write(|db| ending.append(db));
-                    match self.is_plain_read(attempt) {
-                        true => drop(tokio::time::timeout(READ_RECORD_TIMEOUT, recorded).await),
-                        false => drop(recorded.await),
-                    }
-                }
+            // This is the one place that gives an approval back, whichever step stopped the call.
+            let unused = self.approval.clone().filter(|_| !attempt.may_have_sent);
+            let restored =
+                unused.map(|approval| self.recorder.store.write(|db| approval.restore(db)));
+            self.record_end(attempt, outcome).await;
+            if let Some(restored) = restored {
+                // The store logs an error, and the approval then stays spent.
+                let _ = restored.await;
             }
         })
     }
@@ -154,11 +175,11 @@ impl CallRecord for RecordedCall {
 fn begin(
     db: &mut Db<'_>,
     step: Option<WorkStep>,
-    approval: Option<String>,
+    approval: Option<Allowance>,
     intent: Option<Event>,
 ) -> Result<(), JobError> {
     let work = step.map(|step| step.check(db)).transpose()?;
-    approval.map_or(Ok(()), |id| approvals::spend(db, &id))?;
+    approval.map_or(Ok(()), |approval| approval.spend(db))?;
     work.map_or(Ok(()), |work| work.count_call(db))?;
     Ok(intent.map_or(Ok(()), |intent| intent.append(db))?)
 }
@@ -168,12 +189,13 @@ pub(super) async fn record_refusal(
     recorder: &Recorder,
     attempt: &Attempt<'_>,
     error: &Error,
-    scope: Option<EventScope>,
+    call: Option<&RecordedCall>,
 ) {
     if !recorder.records_calls {
         return;
     }
-    let Ok(mut scope) = scope.map_or_else(|| recorder.call_scope(attempt), Ok) else { return };
+    let scope = call.map_or_else(|| recorder.call_scope(attempt), |call| Ok(call.scope.clone()));
+    let Ok(mut scope) = scope else { return };
     let input = recorder.input(attempt);
     // An early refusal comes before our own arguments are taken out.
     let named = attempt.arguments.get("_work").and_then(Value::as_str);
@@ -182,6 +204,7 @@ pub(super) async fn record_refusal(
     let payload = json!({
         "call_id": scope.call_id,
         "name": attempt.tool,
+        "approval": call.map_or(error.approval(), RecordedCall::approval_id),
         "code": code,
         "reason": reason(error, &input),
         // Rate-limited calls may come without end, so their arguments must not fill the disk.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use mcpgen_runtime::internal::{Attempt, BoxFuture, CallHooks, CallRecord, ToolKind};
-use mcpgen_runtime::{Error, ErrorCode, Result};
+use mcpgen_runtime::{Error, Result};
 
 use self::call::{RecordedCall, record_refusal};
 use crate::approvals::ApprovalRequests;
@@ -34,13 +34,7 @@ impl CallHooks for JournalHooks {
             };
             let mut approval = None;
             if attempt.needs_approval && !is_quiet {
-                let admitted = self.requests.admit(attempt, &scope).await;
-                if let (Err(error), Some(in_work)) = (&admitted, &in_work)
-                    && error.code() == ErrorCode::NeedsApproval
-                {
-                    in_work.wait_for_approval();
-                }
-                approval = Some(admitted?);
+                approval = Some(self.requests.admit(attempt, &scope).await?);
             }
             let recorder = self.recorder.clone();
             let call = RecordedCall { recorder, scope, is_quiet, approval, in_work, began: None };

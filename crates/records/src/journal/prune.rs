@@ -38,6 +38,8 @@ fn step(db: &mut Db<'_>, before: Time, server: Option<String>) -> Result<usize, 
     for old in [works, approvals] {
         db.execute(&format!("DELETE FROM {old} AND {ours}"), parameters.clone())?;
     }
+    let has_no_work = "NOT EXISTS (SELECT 1 FROM mcpgen_works kept WHERE kept.id = work_id)";
+    db.execute(&format!("DELETE FROM mcpgen_questions WHERE {has_no_work}"), json!([]))?;
     let sql = format!(
         "DELETE FROM mcpgen_journal WHERE id IN ( \
             SELECT id FROM mcpgen_journal event WHERE occurred_at < $1 AND {ours} \

@@ -20,5 +20,5 @@ mod time;
 pub use self::db::{Db, DbError};
 pub use self::location::Location;
 pub use self::queue::Store;
-pub use self::refusal::JobError;
+pub use self::refusal::{JobError, separate_refusal};
 pub use self::time::Time;

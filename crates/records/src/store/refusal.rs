@@ -34,7 +34,8 @@ impl Store {
     }
 }
 
-fn separate_refusal<T>(outcome: Result<T, JobError>) -> Result<Result<T, Error>, DbError> {
+/// For a job that goes on after a refusal, and must stop at a failure.
+pub fn separate_refusal<T>(outcome: Result<T, JobError>) -> Result<Result<T, Error>, DbError> {
     match outcome {
         Ok(value) => Ok(Ok(value)),
         Err(JobError::Refused(refusal)) => Ok(Err(refusal)),

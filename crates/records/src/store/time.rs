@@ -24,6 +24,11 @@ impl Time {
         serializer.collect_str(self)
     }
 
+    /// As it is displayed, unless it is the zero that stands for never.
+    pub(crate) fn text_if_set(self) -> Option<String> {
+        (self != Self::default()).then(|| self.to_string())
+    }
+
     /// How long after `earlier` this is, or zero if it is before it.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))

@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 use super::Works;
 use super::artifacts::FileWatch;
 use super::lease::WorkLease;
-use super::work::{SESSION, Work, WorkStatus, blocked};
+use super::work::{SESSION, Work, blocked};
 use crate::journal::{Event, EventScope};
 use crate::store::{Db, JobError};
 
@@ -64,15 +64,6 @@ impl WorkCall {
         self.lease
             .as_ref()
             .map(|_| WorkStep { scope: self.scope.clone(), max_calls: self.works.max_calls })
-    }
-
-    pub(crate) fn wait_for_approval(&self) {
-        let scope = self.scope.clone();
-        drop(self.works.recorder.store.try_write(move |db| {
-            let mut work = Work::open(db, &scope)?;
-            work.must_not_wait_for_input()?;
-            Ok(work.change(db, WorkStatus::WaitingApproval, "a call needs approval")?)
-        }));
     }
 
     /// Notes the state of the files that a write's arguments name.

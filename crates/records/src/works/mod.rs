@@ -15,17 +15,23 @@ use mcpgen_config::{Config, ConfigError};
 use self::artifacts::ArtifactFolder;
 pub(crate) use self::call::{WorkCall, WorkStep};
 use self::lease::LeaseQueues;
-pub use self::questions::{Question, answer, waiting_questions};
+pub(crate) use self::questions::{QUESTIONS, questions_where};
+pub use self::questions::{Question, answer};
 pub use self::report::account;
 pub(crate) use self::tools::tools;
-pub(crate) use self::work::takes_events;
+pub(crate) use self::work::{stop_waiting_for_approval, takes_events, wait_for_approval};
 use crate::recorder::Recorder;
+use crate::store::{Db, DbError};
 
 const USUAL_MAX_CALLS: u32 = 1000;
+
+/// Ends the approvals of the work with this id.
+type EndApprovals = fn(&mut Db<'_>, &str) -> Result<(), DbError>;
 
 /// One server's works.
 pub(crate) struct Works {
     recorder: Arc<Recorder>,
+    end_approvals: EndApprovals,
     is_required: bool,
     max_calls: u32,
     folder: Option<ArtifactFolder>,
@@ -33,13 +39,18 @@ pub(crate) struct Works {
 }
 
 impl Works {
-    pub(crate) fn new(recorder: Arc<Recorder>, config: &Config) -> Result<Self, ConfigError> {
+    pub(crate) fn new(
+        recorder: Arc<Recorder>,
+        end_approvals: EndApprovals,
+        config: &Config,
+    ) -> Result<Self, ConfigError> {
         let open = |written| {
             ArtifactFolder::open(&config.path(written)?)
                 .map_err(|cause| config.error_at(written, cause))
         };
         Ok(Self {
             recorder,
+            end_approvals,
             is_required: config.works.required,
             max_calls: config.works.max_calls.map_or(USUAL_MAX_CALLS, Into::into),
             folder: config.works.folder.as_ref().map(open).transpose()?,

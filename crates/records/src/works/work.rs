@@ -41,6 +41,22 @@ pub(crate) fn takes_events(db: &mut Db<'_>, scope: &EventScope) -> Result<bool, 
     Ok(scope.work_id.is_some() && find(db, scope)?.is_some_and(|work| !work.is_finished()))
 }
 
+/// A work that waits for an answer goes on waiting for that.
+pub(crate) fn wait_for_approval(db: &mut Db<'_>, scope: &EventScope) -> Result<(), DbError> {
+    let work = find(db, scope)?.filter(|work| work.status == WorkStatus::InProgress);
+    let reason = "a call needs approval";
+    work.map_or(Ok(()), |mut work| work.change(db, WorkStatus::WaitingApproval, reason))
+}
+
+pub(crate) fn stop_waiting_for_approval(
+    db: &mut Db<'_>,
+    scope: &EventScope,
+    reason: &str,
+) -> Result<(), DbError> {
+    let work = find(db, scope)?.filter(|work| work.status == WorkStatus::WaitingApproval);
+    work.map_or(Ok(()), |mut work| work.change(db, WorkStatus::InProgress, reason))
+}
+
 pub(super) fn owner(scope: &EventScope) -> String {
     ids::hash(&[&scope.server, &scope.caller])
 }

@@ -19,11 +19,16 @@ pub(super) enum ApprovalsAction {
         /// Print JSON Lines
         #[arg(long)]
         json: bool,
+        /// Also print the calls that were decided, made or expired lately
+        #[arg(long)]
+        all: bool,
     },
     /// Let a call be made, once
     Allow(Answer),
     /// Refuse a call
     Deny(Answer),
+    /// Take a decision back, so that the call waits again
+    Undo(Answer),
 }
 
 #[derive(Debug, Args)]
@@ -33,6 +38,9 @@ pub(super) struct Answer {
     /// Why, for the journal; the agent is told the reason for a denial
     #[arg(long, value_name = "TEXT")]
     pub(super) reason: Option<String>,
+    /// Who decides, for the journal, in place of the system's user
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub(super) by: Option<String>,
 }
 
 /// The arguments of `journal`.

@@ -1,85 +1,139 @@
 //! The calls and questions that wait for a person, and that person's decisions.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
-use mcpgen_core::text::printable;
-use mcpgen_records::approvals::{self, Approval, Decision, Undecided};
-use mcpgen_records::store::{Db, DbError, ids};
-use mcpgen_records::works;
+use axum::{Extension, Json, Router};
+use mcpgen_core::text::visible;
+use mcpgen_records::approvals::{
+    self, Approval, Choice, Decision, Listed, Position, Search, Sight, Undecided,
+};
+use mcpgen_records::store::{Db, separate_refusal};
+use mcpgen_records::{Decider, works};
 use mcpgen_runtime::ErrorCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
 
+use super::changes::Changes;
 use super::{ApiError, ApiResult, Console, Shared, Shown};
+use crate::console::access::Approver;
 
-/// Under the 30 seconds after which many proxies give up.
-const LONG_POLL: Duration = Duration::from_secs(25);
-/// A long poll watches the database, since other processes change it too.
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const USUAL_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1000;
+const MAX_IDS: usize = 200;
 
 pub(super) fn routes() -> Router<Arc<Console>> {
     Router::new()
         .route("/approvals/api/pending", get(pending))
+        .route("/approvals/api/approvals", get(list))
         .route("/approvals/api/approvals/{id}", get(approval).post(decide))
         .route("/approvals/api/questions/{id}", post(answer))
+        .route_layer(Extension(Arc::<Changes>::default()))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Poll {
+struct PendingQuery {
     /// The `cursor` of the last answer. Without it, the poll waits for anything to be pending.
     cursor: Option<String>,
-    /// The most seconds to wait for a change.
+    /// The most seconds to wait.
+    wait: Option<u64>,
+    after: Option<String>,
+}
+
+async fn pending(
+    State(console): Shared,
+    Extension(approver): Extension<Approver>,
+    Extension(changes): Extension<Arc<Changes>>,
+    query: Result<Query<PendingQuery>, QueryRejection>,
+) -> ApiResult {
+    let Query(PendingQuery { mut cursor, wait, after }) = query?;
+    let (after, sight) = (position(after)?, sight(&console, &approver));
+    if cursor.is_none() {
+        let sight = sight.clone();
+        let while_empty = console.store.read(move |db| {
+            let is_empty = sight.count(db, &Search::waiting())? == 0;
+            is_empty.then(|| approvals::revision(db, &sight)).transpose()
+        });
+        cursor = while_empty.await?;
+    }
+    changes.wait(&console, &sight, cursor, wait).await?;
+    page(&console, &approver, Search::waiting(), after, MAX_LIMIT).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ListQuery {
+    status: Option<String>,
+    id: Option<String>,
+    caller: Option<String>,
+    tool: Option<String>,
+    after: Option<String>,
+    limit: Option<usize>,
+    /// Separated by commas. They are given in place of a search.
+    ids: Option<String>,
+    cursor: Option<String>,
     wait: Option<u64>,
 }
 
-async fn pending(State(console): Shared, poll: Result<Query<Poll>, QueryRejection>) -> ApiResult {
-    let Query(Poll { cursor: seen, wait }) = poll?;
-    let seen = seen.unwrap_or_else(|| ids::hash(&[]));
-    let until = Instant::now() + wait.map_or(LONG_POLL, Duration::from_secs).min(LONG_POLL);
-    while Instant::now() < until
-        && !console.stopping.is_cancelled()
-        && console.read(cursor).await? == seen
-    {
-        sleep(LOOK_EVERY).await;
+async fn list(
+    State(console): Shared,
+    Extension(approver): Extension<Approver>,
+    Extension(changes): Extension<Arc<Changes>>,
+    query: Result<Query<ListQuery>, QueryRejection>,
+) -> ApiResult {
+    let Query(ListQuery { status, id, caller, tool, after, limit, ids, cursor, wait }) = query?;
+    let status = given(status).map(|status| serde_json::from_value(status.into())).transpose();
+    let status = status.map_err(|cause| bad_request(format!("`status`: {cause}.")))?;
+    let search = Search { status, id: given(id), caller: given(caller), tool: given(tool) };
+    let (after, limit) = (position(after)?, limit.unwrap_or(USUAL_LIMIT));
+    if !(1..=MAX_LIMIT).contains(&limit) {
+        return Err(bad_request(format!("`limit` must be from 1 to {MAX_LIMIT}.")));
     }
-    let listed = console.read(|db, server| {
-        Ok(json!({
-            "server": server,
-            "cursor": cursor(db, server)?,
-            "approvals": approvals::pending(db, Some(server))?.iter().map(shown).collect::<Value>(),
-            "questions": works::waiting_questions(db, server)?,
-        }))
+    let ids: Option<Vec<_>> = ids.map(|ids| ids.split(',').map(str::to_owned).collect());
+    if ids.as_ref().is_some_and(|ids| ids.len() > MAX_IDS) {
+        return Err(bad_request(format!("`ids` takes {MAX_IDS} at most.")));
+    }
+
+    let sight = sight(&console, &approver);
+    changes.wait(&console, &sight, given(cursor), wait).await?;
+    let Some(ids) = ids else { return page(&console, &approver, search, after, limit).await };
+    let read = move |db: &mut Db<'_>| Ok((approvals::revision(db, &sight)?, sight.get(db, &ids)?));
+    let (cursor, listed) = console.store.read(read).await?;
+    Ok(Shown(shown_list(&console, &approver, listed, cursor)))
+}
+
+async fn page(
+    console: &Console,
+    approver: &Approver,
+    search: Search,
+    after: Position,
+    limit: usize,
+) -> ApiResult {
+    let sight = sight(console, approver);
+    let read = console.store.read(move |db| {
+        // The cursor comes first, so that a call which expires meanwhile ends the next poll.
+        let cursor = approvals::revision(db, &sight)?;
+        let counts = (sight.count(db, &search)?, sight.count(db, &Search::waiting())?);
+        Ok((cursor, counts, sight.page(db, &search, &after, limit)?))
     });
-    Ok(Shown(listed.await?))
+    let (cursor, (total, waiting), page) = read.await?;
+    let mut shown = shown_list(console, approver, page.listed, cursor);
+    (shown["total"], shown["waiting"]) = (total.into(), waiting.into());
+    shown["next"] = page.next.map(|next| next.to_string()).into();
+    Ok(Shown(shown))
 }
 
-fn cursor(db: &mut Db<'_>, server: &str) -> Result<String, DbError> {
-    let (approvals, questions) =
-        (approvals::pending_ids(db, server)?, works::waiting_questions(db, server)?);
-    let all = approvals.iter().chain(questions.iter().map(|asked| &asked.id));
-    Ok(ids::hash(&all.map(String::as_str).collect::<Vec<_>>()))
-}
-
-/// An approval with its arguments as text too, since JavaScript would round a large number in them.
-fn shown(approval: &Approval) -> Value {
-    let mut shown = approval.to_json();
-    shown["arguments_text"] = json!(approval.arguments.as_deref().map(printable));
-    shown
-}
-
-async fn approval(State(console): Shared, Path(id): Path<String>) -> ApiResult {
-    let found = console.read(move |db, server| {
-        Ok(approvals::find(db, &id)?.filter(|found| found.server == server))
-    });
-    Ok(Shown(shown(&found.await?.ok_or(Undecided::NoSuchApproval)?)))
+async fn approval(
+    State(console): Shared,
+    Extension(approver): Extension<Approver>,
+    Path(id): Path<String>,
+) -> ApiResult {
+    Ok(Shown(shown(&find(&console, &approver, id).await?, &approver)))
 }
 
 #[derive(Deserialize)]
@@ -89,60 +143,114 @@ struct DecisionBody {
     reason: Option<String>,
     /// Who decided, as the bot knows them.
     by: Option<String>,
-}
-
-#[derive(Deserialize, PartialEq)]
-#[serde(rename_all = "snake_case")]
-enum Choice {
-    Allow,
-    Deny,
+    version: Option<u32>,
 }
 
 async fn decide(
     State(console): Shared,
+    Extension(approver): Extension<Approver>,
     Path(id): Path<String>,
     body: Result<Json<DecisionBody>, JsonRejection>,
-) -> ApiResult {
-    let Json(DecisionBody { decision, reason, by }) = body?;
-    let decision =
-        Decision { allow: decision == Choice::Allow, by: by.unwrap_or("the API".into()), reason };
-    let server = console.name.clone();
-    let decided =
-        console.store.write(move |db| approvals::decide(db, &id, Some(&server), &decision));
-    Ok(Shown(shown(&decided.await??)))
+) -> Result<Response, ApiError> {
+    let Json(DecisionBody { decision: choice, reason, by, version }) = body?;
+    let approver = approver.acting_as(by.as_deref())?;
+    // An approval's caller never changes, so this need not share the decision's transaction.
+    let Approval { id, caller, .. } = find(&console, &approver, id).await?;
+    approver.may_decide(&caller)?;
+    let reason = reason.map(|reason| console.server.redact(&reason).into_owned());
+    let decision = Decision { choice, by: decider(&approver), reason, version };
+    match console.store.write(move |db| approvals::decide(db, &id, &decision)).await? {
+        Ok(approval) => Ok(Shown(shown(&approval, &approver)).into_response()),
+        Err(Undecided::NoSuchApproval) => Err(no_such_approval()),
+        Err(ref why @ Undecided::Conflict(ref approval)) => {
+            let error = json!({"message": format!("This approval {why}.")});
+            let body = json!({"error": error, "approval": shown(approval, &approver)});
+            Ok((StatusCode::CONFLICT, Shown(body)).into_response())
+        }
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct AnswerBody {
     answer: String,
+    by: Option<String>,
 }
 
 async fn answer(
     State(console): Shared,
+    Extension(approver): Extension<Approver>,
     Path(id): Path<String>,
     body: Result<Json<AnswerBody>, JsonRejection>,
-) -> ApiResult {
-    let (answer, server) =
-        (console.server.redact(body?.answer.trim()).into_owned(), console.name.clone());
+) -> Result<Response, ApiError> {
+    let Json(AnswerBody { answer, by }) = body?;
+    let approver = approver.acting_as(by.as_deref())?;
+    let answer = console.server.redact(answer.trim()).into_owned();
     if answer.is_empty() {
         return Err(ApiError(StatusCode::UNPROCESSABLE_ENTITY, "The answer is empty.".into()));
     }
-    let answered =
-        console.store.try_write(move |db| works::answer(db, &server, None, &id, &answer));
-    answered.await.map(Shown).map_err(|error| {
-        let is_gone = error.code() == ErrorCode::NotFound;
-        let status = if is_gone { StatusCode::NOT_FOUND } else { StatusCode::SERVICE_UNAVAILABLE };
-        ApiError(status, error.message().to_owned())
+    let (sight, by) = (sight(&console, &approver), decider(&approver));
+    let answered = console.store.write(move |db| {
+        let asked = sight.get(db, &[id])?.questions.pop();
+        let outcome = works::answer(db, asked.as_ref(), &answer, Some(&by));
+        Ok((separate_refusal(outcome)?, asked))
+    });
+    Ok(match answered.await? {
+        (Ok(work), _) => Shown(work).into_response(),
+        (Err(refusal), asked) => {
+            let is_closed = refusal.code() == ErrorCode::NotFound;
+            let status = if is_closed { StatusCode::NOT_FOUND } else { StatusCode::CONFLICT };
+            let body = json!({"error": {"message": refusal.message()}, "question": asked});
+            (status, Shown(body)).into_response()
+        }
     })
 }
 
-impl From<Undecided> for ApiError {
-    fn from(why: Undecided) -> Self {
-        let status = match why {
-            Undecided::NoSuchApproval => StatusCode::NOT_FOUND,
-            Undecided::Already(_) => StatusCode::CONFLICT,
-        };
-        Self(status, format!("This approval {why}."))
-    }
+/// A call that is out of the approver's sight is no different from one that does not exist.
+async fn find(console: &Console, approver: &Approver, id: String) -> Result<Approval, ApiError> {
+    let found = console.store.read(move |db| approvals::find(db, &id)).await?;
+    found.filter(|found| sight(console, approver).has(found)).ok_or_else(no_such_approval)
+}
+
+fn sight(console: &Console, approver: &Approver) -> Sight {
+    Sight { server: Some(console.name.clone()), callers: approver.decides().clone() }
+}
+
+fn decider(approver: &Approver) -> Decider {
+    Decider::new(&approver.recorded_name(), approver.is_verified())
+}
+
+/// An approval with its arguments as text too, since JavaScript would round a large number in them.
+fn shown(approval: &Approval, approver: &Approver) -> Value {
+    let mut shown = approval.to_json();
+    shown["arguments_text"] = json!(approval.arguments.as_deref().map(visible));
+    shown["refusal"] = approver.may_decide(&approval.caller).err().map(|why| why.0).into();
+    shown
+}
+
+fn shown_list(console: &Console, approver: &Approver, listed: Listed, cursor: String) -> Value {
+    json!({
+        "server": console.name,
+        "cursor": cursor,
+        "approvals": listed.approvals.iter().map(|it| shown(it, approver)).collect::<Value>(),
+        "questions": listed.questions,
+    })
+}
+
+/// An empty parameter counts as none, as a form sends it.
+fn given(parameter: Option<String>) -> Option<String> {
+    parameter.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn position(after: Option<String>) -> Result<Position, ApiError> {
+    let position = given(after).map_or(Some(Position::default()), |text| Position::parse(&text));
+    position.ok_or_else(|| bad_request("`after` must be the `next` of an earlier answer.".into()))
+}
+
+fn bad_request(message: String) -> ApiError {
+    ApiError(StatusCode::BAD_REQUEST, message)
+}
+
+fn no_such_approval() -> ApiError {
+    ApiError(StatusCode::NOT_FOUND, format!("This approval {}.", Undecided::NoSuchApproval))
 }

@@ -1,6 +1,7 @@
 //! The JSON API that the page and chat bots share.
 
 mod approvals;
+mod changes;
 mod journal;
 
 use std::sync::Arc;

@@ -97,3 +97,34 @@ UPDATE mcpgen_journal SET approval_id = (
 UPDATE mcpgen_journal SET approval_id = (
     SELECT MAX(intent.approval_id) FROM mcpgen_journal intent WHERE intent.call_id = mcpgen_journal.call_id
 ) WHERE kind = 'tool.completed' AND call_id IN (SELECT call_id FROM mcpgen_journal WHERE approval_id IS NOT NULL);
+
+-- The decision in force.
+ALTER TABLE mcpgen_approvals ADD COLUMN decided_by TEXT;
+ALTER TABLE mcpgen_approvals ADD COLUMN decided_verified BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE mcpgen_approvals ADD COLUMN decided_at BIGINT NOT NULL DEFAULT 0;
+-- Counts the changes of its status and its decision.
+ALTER TABLE mcpgen_approvals ADD COLUMN version BIGINT NOT NULL DEFAULT 1;
+-- The call that spent it, which alone can give it back.
+ALTER TABLE mcpgen_approvals ADD COLUMN spent_by TEXT;
+-- What the tool was when it was asked for.
+ALTER TABLE mcpgen_approvals ADD COLUMN title TEXT;
+ALTER TABLE mcpgen_approvals ADD COLUMN description TEXT;
+ALTER TABLE mcpgen_approvals ADD COLUMN method TEXT;
+ALTER TABLE mcpgen_approvals ADD COLUMN path TEXT;
+DROP INDEX mcpgen_approvals_fingerprint;
+CREATE INDEX mcpgen_approvals_call ON mcpgen_approvals (fingerprint, status, requested_at);
+CREATE INDEX mcpgen_approvals_list
+    ON mcpgen_approvals (server, expires_at, status, caller, tool, requested_at, id);
+CREATE INDEX mcpgen_approvals_work ON mcpgen_approvals (work_id, status) WHERE work_id IS NOT NULL;
+CREATE INDEX mcpgen_approvals_readable ON mcpgen_approvals (expires_at) WHERE arguments IS NOT NULL;
+
+-- A question now stays once it is answered, for as long as its work does.
+ALTER TABLE mcpgen_questions ADD COLUMN answer TEXT;
+ALTER TABLE mcpgen_questions ADD COLUMN answered_by TEXT;
+ALTER TABLE mcpgen_questions ADD COLUMN answered_verified BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE mcpgen_questions ADD COLUMN answered_at BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX mcpgen_questions_open ON mcpgen_questions (work_id) WHERE answer IS NULL;
+
+-- The events that change what the approvals page lists.
+CREATE INDEX mcpgen_journal_decisions ON mcpgen_journal (server, id)
+    WHERE substr(kind, 1, 9) IN ('approval.', 'human.inp', 'work.fail');

@@ -8,7 +8,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::CLIENT_EVENTS;
-use crate::approvals;
 use crate::journal::{EventScope, cut};
 use crate::store::{Db, JobError, Store, Time, ids};
 use crate::works::artifacts::Artifact;
@@ -179,9 +178,12 @@ impl Invocation {
 
     pub(super) async fn answer(self, Answer { call_id, answer }: Answer) -> Result<Value> {
         let EventScope { server, caller, .. } = self.scope.clone();
-        let job =
-            move |db: &mut Db<'_>| questions::answer(db, &server, Some(&caller), &call_id, &answer);
-        self.store().try_write(job).await
+        let answered = self.store().try_write(move |db| {
+            let is_ours = "id = $1 AND server = $2 AND caller = $3";
+            let asked = questions::questions_where(db, is_ours, json!([call_id, server, caller]))?;
+            questions::answer(db, asked.first(), &answer, None)
+        });
+        answered.await
     }
 
     pub(super) async fn record(
@@ -211,7 +213,7 @@ impl Invocation {
         Complete { work, summary, artifacts }: Complete,
     ) -> Result<Value> {
         let _lease = self.lease(&work).await?;
-        let files = self.hash(artifacts).await?;
+        let (files, end_approvals) = (self.hash(artifacts).await?, self.works.end_approvals);
         self.change(&work, move |db, work| {
             work.must_not_wait_for_input()?;
             let written = if files.is_empty() { Vec::new() } else { report::written(db, work)? };
@@ -222,7 +224,7 @@ impl Invocation {
             };
             let artifacts: Value = files.iter().map(marked).collect();
 
-            approvals::expire_of_work(db, &work.id)?;
+            end_approvals(db, &work.id)?;
             work.change(db, WorkStatus::InProgress, "resumed")?;
             let evidence = json!({"claim": summary, "refs": refs, "artifacts": artifacts});
             work.record(db, "evidence.recorded", evidence)?;
@@ -234,9 +236,10 @@ impl Invocation {
 
     pub(super) async fn fail(self, Fail { work, reason, detail }: Fail) -> Result<Value> {
         let _lease = self.lease(&work).await?;
+        let end_approvals = self.works.end_approvals;
         self.change(&work, move |db, work| {
-            questions::withdraw_all(db, work)?;
-            approvals::expire_of_work(db, &work.id)?;
+            questions::withdraw_open(db, work)?;
+            end_approvals(db, &work.id)?;
             let payload = json!({"reason": reason, "detail": detail});
             work.enter(db, WorkStatus::Failed, "work.failed", payload)?;
             Ok(json!({"id": work.id, "status": work.status}))
