@@ -7,6 +7,7 @@ mod aws;
 mod cookies;
 mod csrf;
 mod decisions;
+mod entries;
 mod exchange;
 mod forwarded;
 mod http;

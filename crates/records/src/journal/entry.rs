@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::query::{MAX_DETAIL_CHARS, UNKNOWN};
-use super::{CALLED, COMPLETED, REJECTED, Record, cut};
+use super::{CALLED, REJECTED, Record, cut};
 use crate::store::Time;
 
 /// A call with its request, decisions, attempts and outcome; or one event that is no call.
@@ -104,18 +104,19 @@ impl Entry {
 
     /// Each time that the caller tried, whether the call began or was refused.
     fn attempts(&self) -> impl Iterator<Item = Value> {
-        self.steps.iter().filter_map(|Step { record, times }| {
+        let steps = || self.steps.iter().filter(|step| step.record.kind.starts_with("tool."));
+        steps().filter_map(move |Step { record, times }| {
             let call_id = record.call_id.as_ref()?;
-            let mut own = self.records().filter(|other| other.call_id == record.call_id);
+            let mut own =
+                steps().map(|step| &step.record).filter(|other| other.call_id == record.call_id);
             own.next().filter(|first| first.id == record.id)?;
             let ending = own.last().unwrap_or(record);
-            let has_ended = [COMPLETED, REJECTED].contains(&ending.kind.as_str());
             Some(json!({
                 "id": record.id,
                 "call_id": call_id,
                 "at": record.occurred_at.to_string(),
-                "began": record.kind == CALLED || ending.kind == COMPLETED,
-                "ended": has_ended,
+                "began": record.kind != REJECTED,
+                "ended": ending.kind != CALLED,
                 "times": times,
                 "outcome": ending.outcome.as_deref().unwrap_or(UNKNOWN),
                 "code": ending.payload["code"],
