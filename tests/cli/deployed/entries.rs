@@ -132,7 +132,8 @@ fn a_reader_sees_only_the_entries_records_and_works_of_their_role() {
     let readers = ["the-token-of-the-auditor-ann", "the-token-of-the-decider-bo"];
     let desk = desk(&format!(
         "works.enabled = true
-         auth.roles = {{ audit.reads_journal = ['token:ci'], decide.decides = ['*'] }}
+         auth.roles.audit.reads_journal = ['token:ci']
+         auth.roles.decide.decides = ['*']
          approvals.approvers.ann = {{ token = '{}', roles = ['audit'] }}
          approvals.approvers.bo = {{ token = '{}', roles = ['decide'] }}",
         readers[0], readers[1]
@@ -170,10 +171,7 @@ fn what_version_0_1_stored_reads_as_entries_too() {
     let work = || api(&server, "works/work_n5krzrq618rfx0s9");
     let open = json!([{"question": "Which queue?", "answer": null}]);
     assert_includes(&work(), json!({"objective": "Clear the queue", "questions": open}));
-    let answer = json!({"call_id": "call_e49xcb4xwvn4fwmz", "answer": "The first"});
-    server.anonymous().data(&tool("work_answer", answer));
-    assert_includes(
-        &work()["questions"],
-        json!([{"answer": {"text": "The first", "via": "agent"}}]),
-    );
+    let answer = json!({"answer": "The first", "by": "Ann"}).to_string();
+    server.bearer(API_TOKEN).send("POST /approvals/api/questions/call_e49xcb4xwvn4fwmz", &answer);
+    assert_includes(&work()["questions"], json!([{"answer": {"text": "The first", "by": "Ann"}}]));
 }

@@ -14,7 +14,7 @@ use crate::store::{Db, DbError, Time, ids};
 /// No index finds a part of a name. A page looks at so many records at most, so that a search
 /// that finds little never holds up the other readers.
 const MAX_EXAMINED: i64 = 50_000;
-const MAX_CHANGED: i64 = 500;
+const MAX_CHANGED: i64 = 200;
 
 /// The id of the first record of the entry that `event` belongs to. Adding zero keeps PostgreSQL
 /// from looking for the least id along the primary key.
@@ -29,10 +29,11 @@ const FIRST: &str = "CASE WHEN event.approval_id IS NOT NULL THEN ( \
 const OUTCOME: &str = "CASE WHEN event.approval_id IS NOT NULL THEN COALESCE(( \
         SELECT CASE own.kind WHEN 'tool.completed' THEN own.outcome \
             WHEN 'tool.called' THEN 'unknown' WHEN 'approval.spent' THEN 'unknown' \
-            WHEN 'approval.allowed' THEN 'allowed' WHEN 'approval.denied' THEN 'denied' \
-            WHEN 'approval.expired' THEN 'expired' ELSE 'needs_approval' END \
+            WHEN 'approval.allowed' THEN 'allowed' WHEN 'approval.restored' THEN 'allowed' \
+            WHEN 'approval.denied' THEN 'denied' WHEN 'approval.expired' THEN 'expired' \
+            ELSE 'needs_approval' END \
         FROM mcpgen_journal own WHERE own.approval_id = event.approval_id \
-        AND own.kind NOT IN ('tool.rejected', 'approval.restored') ORDER BY own.id DESC LIMIT 1 \
+        AND own.kind <> 'tool.rejected' ORDER BY own.id DESC LIMIT 1 \
     ), event.outcome) WHEN event.call_id IS NOT NULL THEN COALESCE(( \
         SELECT MAX(own.outcome) FROM mcpgen_journal own WHERE own.call_id = event.call_id \
     ), 'unknown') END";
@@ -177,6 +178,8 @@ impl EntryFilter {
             ("work_id = ?", json!(self.work)),
             ("occurred_at >= ?", json!(self.since)),
             ("occurred_at < ?", json!(self.until)),
+            // This follows from the next condition, and spares half of its look-ups.
+            ("(outcome IS NULL OR outcome = ? OR approval_id IS NOT NULL)", json!(self.outcome)),
             (&format!("{OUTCOME} = ?"), json!(self.outcome)),
         ]);
         let visible = self.callers.condition("caller", &mut parameters);
@@ -200,32 +203,26 @@ fn extent(db: &mut Db<'_>) -> Result<RangeInclusive<i64>, DbError> {
     Ok(id("MIN")?..=id("MAX")?)
 }
 
-/// Reads the records of all the entries with one query.
+/// Each entry is read by itself: given a list of ids, PostgreSQL may choose to scan the table.
 fn with_steps(db: &mut Db<'_>, found: Vec<Found>) -> Result<Vec<Entry>, DbError> {
-    if found.is_empty() {
-        return Ok(Vec::new());
-    }
-    let firsts: Vec<_> = found.iter().map(|found| found.first.id.to_string()).collect();
-    let theirs =
-        |column| format!("SELECT {column} FROM mcpgen_journal WHERE id IN ({})", firsts.join(", "));
-    let sql = format!(
-        "SELECT event.*, times FROM ( \
-            SELECT MAX(id) AS latest, COUNT(*) AS times FROM mcpgen_journal \
-            WHERE approval_id IN ({}) \
-            GROUP BY approval_id, outcome, CASE WHEN kind <> 'tool.rejected' THEN id END \
-            UNION ALL SELECT id, 1 FROM mcpgen_journal \
-            WHERE call_id IN ({}) AND approval_id IS NULL \
-        ) steps JOIN mcpgen_journal event ON event.id = latest ORDER BY event.id",
-        theirs("approval_id"),
-        theirs("call_id"),
-    );
-    let mut steps: Vec<Step> = db.rows(&sql, json!([]))?;
-    let entry = |Found { first, entry_outcome }| {
-        let is_own = |step: &mut Step| match first.approval_id {
-            Some(_) => step.record.approval_id == first.approval_id,
-            None => first.call_id.is_some() && step.record.call_id == first.call_id,
+    let entry = |Found { first, entry_outcome: outcome }| {
+        let steps = match (&first.approval_id, &first.call_id) {
+            (Some(id), _) => steps(db, "approval_id", id)?,
+            (None, Some(id)) => steps(db, "call_id", id)?,
+            (None, None) => Vec::new(),
         };
-        Entry { steps: steps.extract_if(.., is_own).collect(), first, outcome: entry_outcome }
+        Ok(Entry { first, outcome, steps })
     };
-    Ok(found.into_iter().map(entry).collect())
+    found.into_iter().map(entry).collect()
+}
+
+fn steps(db: &mut Db<'_>, column: &str, id: &str) -> Result<Vec<Step>, DbError> {
+    let sql = format!(
+        "SELECT * FROM ( \
+            SELECT *, COUNT(*) OVER alike AS times, MAX(id) OVER alike AS latest \
+            FROM mcpgen_journal WHERE {column} = $1 \
+            WINDOW alike AS (PARTITION BY outcome, CASE WHEN kind <> 'tool.rejected' THEN id END) \
+        ) steps WHERE id = latest ORDER BY id"
+    );
+    db.rows(&sql, json!([id]))
 }

@@ -25,7 +25,10 @@ use super::queue::STATEMENT_TIME;
 const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
     SET LOCAL idle_in_transaction_session_timeout = '5s'; \
     SELECT pg_advisory_xact_lock(120273855014254)";
-const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// Compiling a search of the journal would take longer than running it. Before version 11
+/// there is no such setting.
+const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
+    SELECT set_config('jit', 'off', true) WHERE current_setting('jit', true) IS NOT NULL";
 
 /// Takes the first of the address's servers that lets it in.
 pub(super) fn connect(address: &Address) -> Result<Box<dyn Connection>, DbError> {
