@@ -127,7 +127,8 @@ export function entryRow(entry) {
     entry.approval && link({ view: "journal", approval: entry.approval }, "Approval ", untrusted(entry.approval)),
     entry.work_id && link({ view: "work", work: entry.work_id }, untrusted(entry.work_id)),
   );
-  const story = element("div", { className: "story" }, links, entry.details_text && new Fold(entry.details_text).element, steps);
+  const details = entry.details_text && new Fold(entry.details_text).element;
+  const story = element("div", { className: "story" }, links, details, steps);
 
   /** @param {Entry} now */
   const update = ({ decisions, attempts, outcome: name }) => {
@@ -149,7 +150,9 @@ export function entryRow(entry) {
 const remark = (text) => text && element("p", { className: "remark" }, untrusted(text));
 
 /** @param {Decision} decision */
-const decided = (decision) => [element("b", {}, DECISIONS[decision.decision]), ...byWhom(decision), remark(decision.reason)];
+function decided({ decision, by, verified, reason }) {
+  return [element("b", {}, DECISIONS[decision]), ...byWhom({ by, verified }), remark(reason)];
+}
 
 /** @param {Attempt} attempt */
 function attempted({ began, ended, times, outcome, reason, duration_ms, requests, price, content }) {

@@ -59,11 +59,12 @@ function layOut(root, { id, objective, caller, parent, created_at }) {
   const ending = element("p", { className: "remark" });
   const exchanges = element("ol", { className: "card steps exchanges" });
   const note = element("p", { className: "quiet" });
+  const origin = [element("code", {}, id), " · begun by ", untrusted(caller), " · ", time(created_at)];
   const head = element(
     "div",
     { className: "card" },
     element("div", { className: "objective" }, element("h2", {}, untrusted(objective)), state),
-    element("p", { className: "quiet" }, element("code", {}, id), " · begun by ", untrusted(caller), " · ", time(created_at)),
+    element("p", { className: "quiet" }, ...origin),
     ending,
     element(
       "p",
@@ -79,7 +80,7 @@ function layOut(root, { id, objective, caller, parent, created_at }) {
   return (/** @type {Work} */ { status, result, questions, has_more_questions }) => {
     drawIfChanged(state, status, () => [badge(status.replaceAll("_", " "), TONES[status])]);
     drawIfChanged(ending, result, () => [result && untrusted(result)]);
-    const lack = has_more_questions ? "Earlier questions are among its entries." : !questions[0] && "It has asked none.";
+    const lack = has_more_questions ? "Earlier ones are among its entries." : !questions[0] && "It has asked none.";
     drawIfChanged(note, lack, () => [lack]);
     const isOver = ["completed", "failed"].includes(status);
     drawItems(exchanges, questions.map((asked) => ({ ...asked, isOver })), exchange);
@@ -89,7 +90,8 @@ function layOut(root, { id, objective, caller, parent, created_at }) {
 /** @param {Exchange & { isOver: boolean }} exchange */
 function exchange({ question, asked_at, answer, isOver }) {
   const asked = [time(asked_at), element("b", {}, untrusted(question))];
-  if (!answer) return [...asked, element("span"), element("p", { className: "warn" }, isOver ? "Never answered" : "Not answered yet")];
+  const lack = isOver ? "Never answered" : "Not answered yet";
+  if (!answer) return [...asked, element("span"), element("p", { className: "warn" }, lack)];
   const source = answer.via === "agent" ? ["Passed on by the agent"] : ["Answered", ...byWhom(answer)];
   const said = element("p", { className: "remark" }, untrusted(answer.text));
   return [...asked, time(answer.at), element("div", {}, element("span", { className: "quiet" }, ...source), said)];
