@@ -1,5 +1,6 @@
 """The journal and a work on the approvals page, in real Chromium."""
 
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -90,7 +91,7 @@ def test_a_call_is_one_row_that_follows_it_from_request_to_outcome(server, ci, v
     ci.data(*ticket(MARKUP, _approval=approval))
     tab.at(".outcome :text-is('ok')").waitFor()
     assert tab.at(".caller").textContent() == "Requested by token:ci"
-    assert tab.at(".verdict").textContent() == "Allowed by verified ann"
+    assert tab.at(".verdict").textContent() == "Allowed by verified approver:ann"
     steps = tab.at(f"{ROWS}[open] .steps b").allTextContents()
     assert [step.strip() for step in steps] == ["Held for approval", "Denied", "Allowed", "Called"]
     assert "Wrong queue" in tab.text and "U+200B" in tab.text
@@ -144,7 +145,7 @@ def test_a_running_call_ends_in_place(backend, ci, visit):
         running.result()
     tab.at(f"{ROWS}[open] .outcome :text-is('ok')").waitFor()
     assert "it still runs" not in tab.text
-    # Nobody reads the list any more, so what is new comes by itself.
+    # Once nobody reads the list, what is new comes by itself.
     tab.open(tab.url)
     tab.device("mouse").move(0, 0)
     shows(tab, "list_tickets")
@@ -181,6 +182,28 @@ def test_new_entries_leave_the_reader_where_they_are(server, ci, visit):
     shows(tab, *["list_tickets"] * 115, "open_ticket")
 
 
+def test_a_flood_of_new_entries_leaves_no_gap(ci, visit):
+    ci.error(*ticket())
+    tab = visit()
+    tab.at(f"{ROWS} summary").click()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: ci.error("get_export", {}), range(520)))
+    tab.at(":text('Show 500+ new')").waitFor()
+    shows(tab, "open_ticket")
+    tab.press("Show 500+ new", stays=True)
+    tab.press("Show older", stays=True)
+    shows(tab, *["get_export"] * 520, "open_ticket")
+
+
+def test_a_search_goes_on_through_a_long_journal(tmp_path, desk, ci, visit):
+    ci.error(*ticket())
+    with closing(sqlite3.connect(tmp_path / "state.db")) as database, database:
+        database.execute("UPDATE sqlite_sequence SET seq = 200000")
+    ci.data(*READ)
+    assert [entry["id"] for entry in desk.journal("--entries", "--last", "2")] == [1, 200001]
+    shows(visit("view=journal&tool=open"), "open_ticket")
+
+
 def test_a_work_shows_its_calls_questions_and_answers(server, ci, visit):
     work = ci.data("work_create", {"objective": "Order <b>toner</b> for the third floor"})["id"]
     ci.data(READ[0], {**READ[1], "_work": work})
@@ -190,7 +213,7 @@ def test_a_work_shows_its_calls_questions_and_answers(server, ci, visit):
     ci.data(*ticket(MARKUP, _work=work, _approval=approval))
     question = ci.data("ask_user", {"_work": work, "question": "Which <img src=x> printer?"})["call_id"]
     tab = visit()
-    tab.at(f"{ROWS}:has-text('work created')").waitFor()
+    tab.at(f"{ROWS}:has-text('work created: Order')").waitFor()
     tab.at(f"{ROWS} summary:has-text('open_ticket')").click()
     tab.photograph("journal")
 
@@ -201,7 +224,7 @@ def test_a_work_shows_its_calls_questions_and_answers(server, ci, visit):
     post(server, f"questions/{question}", answer="The blue one")
     ci.data("work_complete", {"_work": work, "summary": "Ordered two"})
     tab.at(".state:has-text('completed')").waitFor()
-    assert "Answered by verified ann" in tab.text and "The blue one" in tab.text and "Ordered two" in tab.text
+    assert "Answered by verified approver:ann" in tab.text and "The blue one" in tab.text and "Ordered two" in tab.text
     tab.photograph("work")
 
     tab.open(f"{server.origin}/approvals/?view=work&work=work_none")

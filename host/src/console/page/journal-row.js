@@ -39,6 +39,7 @@ import { time } from "./time.js";
  * @property {string | null} work_id
  * @property {string | null} approval
  * @property {string | null} outcome
+ * @property {any} details
  * @property {string | null} details_text
  * @property {Decision[]} decisions
  * @property {Attempt[]} attempts
@@ -62,6 +63,9 @@ export const OUTCOMES = {
 };
 
 const DECISIONS = { allowed: "Allowed", denied: "Denied", undone: "Decision taken back", expired: "Expired" };
+/** The keys of a payload that say most, the best first. */
+const GISTS = ["to", "objective", "question", "answer", "summary", "name", "reason"];
+const MAX_GIST = 200;
 
 /** @param {string} outcome */
 export const outcomeName = (outcome) => (outcome === "allowed" ? "allowed, not made" : outcome.replaceAll("_", " "));
@@ -116,7 +120,7 @@ export function entryRow(entry) {
     "summary",
     {},
     time(entry.occurred_at),
-    element("b", {}, untrusted(entry.tool ?? entry.type.replaceAll(/[._]/g, " "))),
+    element("b", {}, ...(isCall ? [untrusted(entry.tool ?? "")] : headline(entry))),
     element("span", { className: "caller" }, isCall ? "Requested by " : "For ", untrusted(entry.caller)),
     verdict,
     outcome,
@@ -144,6 +148,15 @@ export function entryRow(entry) {
   };
   update(entry);
   return { element: element("details", { className: isCall ? "call" : "event" }, heading, story), heading, update };
+}
+
+/**
+ * What an event that is no call was, and the start of what it was about.
+ * @param {Entry} event
+ */
+function headline({ type, details }) {
+  const about = GISTS.map((key) => details?.[key]).find((value) => typeof value === "string");
+  return [type.replaceAll(/[._]/g, " "), about && ": ", about && untrusted(about.slice(0, MAX_GIST))];
 }
 
 /** @param {string | null} text */
