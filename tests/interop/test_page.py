@@ -25,8 +25,8 @@ def middle(locator):
 
 @pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 800}], ids=["phone", "desktop"])
 def test_nothing_moves_whoever_decides_and_whatever_arrives_or_expires(site, size):
-    work = site.agent.data("work_create", {"objective": "Tidy up"})["id"]
-    asked = site.agent.data("ask_user", {"_work": work, "question": "Which printer?"})["call_id"]
+    work = site.work()
+    asked = site.question(site.work())
     ids = [site.ask("0"), site.ask("1"), site.ask("2", _work=work), site.ask("3"), site.ask("4")]
     tab = site.enter()
     tab.device().setViewportSize(size)
@@ -90,8 +90,8 @@ def test_a_decision_can_be_changed_and_a_double_click_is_one_decision(site):
 
 def test_a_lost_reply_or_request_shows_the_true_state(site):
     arrived, lost = site.ask("arrived"), site.ask("lost")
-    work = site.agent.data("work_create", {"objective": "Tidy up"})["id"]
-    site.agent.data("ask_user", {"_work": work, "question": "Which printer?"})
+    work = site.work()
+    site.question(work)
     tab = site.enter()
     tab.disturb("POST", "reply")
     card, question = Card(tab, arrived), Card(tab, "Which printer?")

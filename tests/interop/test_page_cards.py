@@ -40,8 +40,8 @@ def site(desk, new_tab):
 
 
 def test_a_card_says_what_is_asked_and_why_and_markup_stays_text(site):
-    work = site.agent.data("work_create", {"objective": "Order <b>toner</b>"})["id"]
-    site.agent.data("ask_user", {"_work": work, "question": "Which <img src=x> printer?"})
+    work = site.work("Order <b>toner</b>")
+    site.question(site.work(), "Which <img src=x> printer?")
     id = site.ask(MARKUP, _work=work)
     tab = site.enter()
     card = Card(tab, id)
@@ -75,7 +75,7 @@ def test_long_arguments_fold_and_are_shown_before_they_can_be_allowed(site, repe
     card.says("folded")
     assert site.status(id) == "pending"
 
-    card.at("text=Show all").click()
+    card.at("button:has-text('Show all')").click()
     opened = places(tab)
     card.at(".allow[aria-disabled=false]").waitFor()
     assert places(tab) == opened and opened[0][3] < 667 - tab.at(".bar").boundingBox()["height"]
@@ -85,7 +85,7 @@ def test_long_arguments_fold_and_are_shown_before_they_can_be_allowed(site, repe
 
 
 def test_text_reads_in_its_own_direction_and_hides_nothing(site):
-    work = site.agent.data("work_create", {"objective": "pay\u202e 100\u200b"})["id"]
+    work = site.work("pay\u202e 100\u200b")
     arguments = {"tenant": HEBREW, "body": {"queue": 1, "title": ARABIC}}
     scripts = site.agent.error("open_ticket", arguments)["approval"]
     hidden = site.ask("a\u202eb\u200bc\U000e0041", _work=work)

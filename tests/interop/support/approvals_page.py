@@ -32,6 +32,12 @@ class Site:
     def ask(self, title: str = "Jam", **more: Any) -> str:
         return str(self.agent.error(*ticket(title, **more))["approval"])
 
+    def work(self, objective: str = "Tidy up") -> str:
+        return str(self.agent.data("work_create", {"objective": objective})["id"])
+
+    def question(self, work: str, question: str = "Which printer?") -> str:
+        return str(self.agent.data("ask_user", {"_work": work, "question": question})["call_id"])
+
     def api(self, path: str, body: Any = None) -> Any:
         response = fetch(f"{self.replica.origin}/approvals/api/{path}", body, bearer(TOKEN))
         assert response.status == 200, response.text

@@ -194,7 +194,7 @@ function describe(approval) {
       element(
         "p",
         { className: "purpose brief", title: purpose ?? "" },
-        path && element("code", {}, `${method} `, untrusted(path)),
+        path && element("code", {}, `${method} `, untrusted(path), " "),
         purpose && untrusted(purpose),
       ),
     origin(approval, approval.requested_at),
