@@ -40,7 +40,7 @@ def test_nothing_moves_whoever_decides_and_whatever_arrives_or_expires(site, siz
     site.decide(ids[1], "deny", reason="A long reason. " * 60)
     site.api(f"questions/{asked}", {"answer": "A long answer. " * 60, "by": "Ben"})
     site.agent.data(*ticket("0", _approval=ids[0]))
-    site.agent.data("work_cancel", {"id": work})
+    site.agent.data("work_fail", {"_work": work, "reason": "Given up"})
     Card(tab, site.ask("late")).says("Waits until")
     theirs.says("Denied by Ben")
     Card(tab, "Which printer?").says("Answered by Ben")
@@ -77,6 +77,10 @@ def test_a_decision_can_be_changed_and_a_double_click_is_one_decision(site):
         card.click(button, times=2)
         card.says(state)
     assert site.api(f"approvals/{id}")["version"] == version + 4
+
+    card.at("input").fill("An afterthought")
+    card.click("Deny")
+    card.says("The reason was not changed")
 
     # Both clicks come before either has its reply.
     card.at(".undo, .allow").evaluateAll("buttons => buttons.forEach((button) => button.click())")

@@ -1,6 +1,8 @@
 """What a card of the approvals page shows, in real Chromium. Screenshots are left in target/interop/screenshots."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -39,6 +41,13 @@ def site(desk, new_tab):
         yield site
 
 
+def deny_long_ago(site, desk, id, reason):
+    """Until a denial has run out, asking again only gives that denial."""
+    site.decide(id, "deny", reason=reason)
+    with closing(sqlite3.connect(desk.folder / "state.db")) as database, database:
+        database.execute("UPDATE mcpgen_approvals SET expires_at = requested_at WHERE id = ?", [id])
+
+
 def test_a_card_says_what_is_asked_and_why_and_markup_stays_text(site):
     work = site.work("Order <b>toner</b>")
     site.question(site.work(), "Which <img src=x> printer?")
@@ -53,9 +62,9 @@ def test_a_card_says_what_is_asked_and_why_and_markup_stays_text(site):
     assert tab.at("main :is(img, script)").count() == 0
 
 
-def test_a_card_says_that_the_same_call_was_denied_before(site):
+def test_a_card_says_that_the_same_call_was_denied_before(site, desk):
     denied = site.ask()
-    site.decide(denied, "deny", reason="Wrong queue")
+    deny_long_ago(site, desk, denied, "Wrong queue")
     again = site.ask()
     tab = site.enter()
     assert again != denied and "Denied before by Ben" in tab.text and "Wrong queue" in tab.text
@@ -89,10 +98,12 @@ def test_text_reads_in_its_own_direction_and_hides_nothing(site):
     arguments = {"tenant": HEBREW, "body": {"queue": 1, "title": ARABIC}}
     scripts = site.agent.error("open_ticket", arguments)["approval"]
     hidden = site.ask("a\u202eb\u200bc\U000e0041", _work=work)
+    english = site.ask(f"{HEBREW} pay 100 to Ada")
     tab = site.enter()
 
     line = Card(tab, scripts).at("pre")
     assert line.evaluate(AS_DRAWN) == line.textContent().replace(HEBREW, HEBREW[::-1]).replace(ARABIC, ARABIC[::-1])
+    assert "100 to Ada\"" in Card(tab, english).at("pre").evaluate(AS_DRAWN)
     assert r"a\u202eb\u200bc\udb40\udc41" in Card(tab, hidden).at("pre").evaluate(AS_DRAWN)
     assert Card(tab, hidden).at("a:has-text('pay')").evaluate(AS_DRAWN) == "payU+202E 100U+200B"
 
@@ -103,13 +114,15 @@ def test_two_hundred_calls_fit_a_phone_and_a_desktop(desk, new_tab):
         agents = [site.replica.client(token) for token in tokens]
         work = agents[0].data("work_create", {"objective": "Clear the printer queue on floor 3"})["id"]
         first = agents[0].error(*ticket("The printer is jammed", _work=work))["approval"]
-        site.decide(agents[2].error("delete_tenants", {})["approval"], "deny", reason="Not during office hours")
+        deny_long_ago(site, desk, agents[2].error("delete_tenants", {})["approval"], "Not during office hours")
         agents[2].error("delete_tenants", {})
         agents[1].error(*ticket(f"{HEBREW}, {ARABIC}: " + "The toner is low again. " * 40))
         for number in range(198):
             agents[number % 3].error(*ticket(f"Replace laptop {number}"))
         tab = site.enter()
         Card(tab, first).click("Allow")
+        Card(tab, first).at(".deny[aria-disabled=false]").waitFor()
+        Card(tab, first).says("Allowed")
         tab.at("text=200 waiting").waitFor()
         assert tab.at("article >> nth=50").boundingBox()["height"] < 200
         tab.photograph("approvals", whole=False)

@@ -1,6 +1,7 @@
 //! The page's files, which hold no data and so need no token.
 
 use axum::Router;
+use axum::extract::RawQuery;
 use axum::http::header;
 use axum::middleware::map_response;
 use axum::response::{Redirect, Response};
@@ -48,11 +49,14 @@ pub(super) fn with_page(api: Router, takes_root: bool) -> Router {
         router
             .route(&format!("/approvals/{name}"), get(([(header::CONTENT_TYPE, media_type)], text)))
     };
-    // Relative, since a proxy may serve all this under a path.
-    let to_page = get(Redirect::temporary("approvals/"));
     let api = api.route("/approvals/page.css", get(web_page::style(include_str!("page/page.css"))));
-    let router = FILES.iter().copied().fold(api, add).route("/approvals", to_page.clone());
-    (if takes_root { router.route("/", to_page) } else { router }).route_layer(map_response(
+    let router = FILES.iter().copied().fold(api, add).route("/approvals", get(to_page));
+    (if takes_root { router.route("/", get(to_page)) } else { router }).route_layer(map_response(
         async |response: Response| with_precautions(response, &DIRECTIVES),
     ))
+}
+
+/// Relative, since a proxy may serve all this under a path. The query says what the page shows.
+async fn to_page(RawQuery(query): RawQuery) -> Redirect {
+    Redirect::temporary(&query.map_or("approvals/".into(), |query| format!("approvals/?{query}")))
 }

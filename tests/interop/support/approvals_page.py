@@ -10,7 +10,12 @@ from .nginx import nginx
 from .replica import Replica, bearer, fetch
 
 TOKEN = "the-token-of-the-page"
-SETTINGS = f"policy.approve = ['open_ticket', 'delete_*']\napprovals.token = '{TOKEN}'\nworks.enabled = true\n"
+SETTINGS = f"""
+state.name = 'Help desk'
+policy.approve = ['open_ticket', 'delete_*']
+approvals.token = '{TOKEN}'
+works.enabled = true
+"""
 PREFIX = "/team/desk"
 
 # Where every card and control is on the page. A control that is hidden keeps its place too.

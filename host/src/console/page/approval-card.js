@@ -56,7 +56,7 @@ export class ApprovalCard {
   /** Clicks are carried out in the order in which they came. */
   #clicks = Promise.resolve();
 
-  #reason = element("input", { placeholder: "Reason (optional)", ariaLabel: "Reason", maxLength: 1000 });
+  #reason = element("input", { placeholder: "Reason", ariaLabel: "Reason", maxLength: 1000 });
   #buttons = {
     undo: element("button", { className: "link undo", onclick: () => this.#click("undo") }, "Undo"),
     deny: element("button", { className: "danger deny", onclick: () => this.#click("deny") }, "Deny"),
@@ -110,9 +110,9 @@ export class ApprovalCard {
 
   /** @param {Decision} decision */
   #click(decision) {
-    const reason = decision === "undo" ? undefined : this.#reason.value;
+    const reason = decision === "undo" ? undefined : this.#reason.value.trim();
     this.#clicks = this.#clicks.then(async () => {
-      if (this.#has(decision)) return this.#status.showNote(this.#isOthers() ? "Decided already." : "");
+      if (this.#has(decision)) return this.#status.showNote(this.#remarkOnRepeat(reason));
       this.#status.showNote(this.#obstacle(decision) ?? (await this.#decide(decision, reason)));
     });
   }
@@ -132,6 +132,7 @@ export class ApprovalCard {
     if (present) this.update(present);
     if (reply || (!refusal && this.#has(decision))) {
       this.#ownVersion = (reply ?? this.#approval).version;
+      this.#showButtons();
       return "";
     }
     if (!this.#approval.changeable) return "Too late.";
@@ -150,6 +151,15 @@ export class ApprovalCard {
     if (decision !== "allow") return null;
     if (this.#hasPreviewOnly) return "Reload the page to see the arguments.";
     return this.#arguments.wasShown ? null : "Part of the arguments is folded. Show all to allow.";
+  }
+
+  /**
+   * The second half of a double click needs no remark.
+   * @param {string} [reason]
+   */
+  #remarkOnRepeat(reason) {
+    if (this.#isOthers()) return "Decided already.";
+    return reason && reason !== this.#approval.reason ? "The reason was not changed; undo first." : "";
   }
 
   /** @param {Decision} decision */

@@ -30,7 +30,7 @@ const FILTERS = [
   { name: "id", label: "Id" },
   { name: "caller", label: "Caller" },
   { name: "tool", label: "Tool" },
-  { name: "show", label: "Show", options: { "": "Waiting", all: "Decided too" } },
+  { name: "show", label: "Show", options: { "": "Waiting", all: "All" } },
 ];
 
 /**

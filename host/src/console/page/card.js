@@ -17,6 +17,7 @@ export class StatusLine {
   #note = element("b");
   #state = element("span");
   #subject;
+  #lastSaid = "";
   element = element("p", { className: "status" }, this.#note, " ", this.#state);
 
   /** @param {string} subject What a screen reader calls the card. */
@@ -40,11 +41,15 @@ export class StatusLine {
   showNote(note) {
     fill(this.#note, note && untrusted(note));
     this.element.scrollTop = 0;
+    // Each click that had no effect is answered, even in the same words.
+    if (note) this.#lastSaid = "";
     this.#announce();
   }
 
   #announce() {
-    announce(`${this.#subject}: ${this.element.textContent?.trim()}`);
+    const said = `${this.#subject}: ${this.element.textContent?.trim()}`;
+    if (said !== this.#lastSaid) announce(said);
+    this.#lastSaid = said;
   }
 }
 

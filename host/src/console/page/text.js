@@ -7,6 +7,7 @@ const INVISIBLE = /((?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800
 /** What stands between the quotes of a JSON string. The last may have been cut. */
 const JSON_STRING = /"([^"\\]*(?:\\[^][^"\\]*)*)("?)/g;
 const JSON_ESCAPE = /(\\u[0-9a-f]{4}|\\.)/i;
+const RIGHT_TO_LEFT = /(?=\p{L})[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/gu;
 const PLAIN = /^[ -~]*$/;
 const MARK_WIDTH = "U+200B".length;
 
@@ -14,7 +15,7 @@ const MARK_WIDTH = "U+200B".length;
  * A name or a sentence, in the direction of its own script.
  * @param {string} text
  */
-export const untrusted = (text) => element("bdi", {}, joined(marked(text)));
+export const untrusted = (text) => element("bdi", { dir: direction(text) }, joined(marked(text)));
 
 /**
  * JSON from left to right, with each string in the direction of its own script.
@@ -39,7 +40,16 @@ export function untrustedJson(text) {
 function jsonString(string) {
   /** @type {(piece: string, index: number) => (Node | string)[]} */
   const show = (piece, index) => (index % 2 ? [element("bdi", { dir: "ltr" }, piece)] : marked(piece));
-  return element("bdi", {}, joined(string.split(JSON_ESCAPE).flatMap(show)));
+  return element("bdi", { dir: direction(string) }, joined(string.split(JSON_ESCAPE).flatMap(show)));
+}
+
+/**
+ * A browser goes by the first letter, so one Hebrew letter would turn an English sentence around.
+ * @param {string} text
+ */
+function direction(text) {
+  const count = (/** @type {RegExp} */ letters) => text.match(letters)?.length ?? 0;
+  return 2 * count(RIGHT_TO_LEFT) > count(/\p{L}/gu) ? "rtl" : "ltr";
 }
 
 /**
