@@ -12,7 +12,7 @@ import pytest
 from support.clients import connect
 from support.desk import READ, ticket
 from support.recorder import recording
-from support.replica import bearer, eventually, fetch
+from support.replica import bearer, eventually, fetch, listening
 from support.servers import free_port
 
 POLICY = "policy.approve = ['effect:write']\n"
@@ -75,6 +75,53 @@ def test_a_denial_an_expiry_and_call_tool(desk):
         with pytest.raises(RuntimeError, match="expired"):
             desk.run("approvals", "allow", approval)
     assert len(desk.backend.take()) == 1
+
+
+def test_two_replicas_agree_on_a_decision_that_changes(desk):
+    desk.configure(POLICY + f"approvals.token = '{PAGE_TOKEN}'\nworks.enabled = true")
+    with desk.serve() as first, desk.serve() as second, ThreadPoolExecutor(8) as threads:
+
+        def api(server, path, body=None):
+            return fetch(f"{server.origin}/approvals/api/{path}", body, bearer(PAGE_TOKEN))
+
+        client = first.client()
+        work = client.data("work_create", {"objective": "Clear the queue"})["id"]
+        approval, other = ask(client, ticket(_work=work)), ask(client, ticket("Other"))
+        page = api(second, "approvals?limit=1&tool=TICKET&caller=a&status=pending").json()
+        assert (page["total"], page["approvals"][0]["objective"]) == (2, "Clear the queue")
+        assert [it["id"] for it in api(first, f"approvals?after={page['next']}").json()["approvals"]] == [other]
+
+        def deny(person):
+            body = {"decision": "deny", "by": f"person {person}", "reason": "Not today", "version": 1}
+            return api((first, second)[person % 2], f"approvals/{approval}", body)
+
+        poll = threads.submit(api, second, f"approvals?id={approval}&cursor={page['cursor']}")
+        replies = sorted(threads.map(deny, range(6)), key=lambda reply: reply.status)
+        assert [reply.status for reply in replies] == [200] + [409] * 5
+        denied = replies[0].json()
+        assert all(reply.json()["approval"] == denied for reply in replies[1:])
+        assert poll.result().json()["approvals"] == [denied]
+        assert "Not today" in second.client().error(*ticket(_work=work))["message"]
+        assert client.data("work_get", {"id": work})["status"] == "in_progress"
+
+        assert api(first, f"approvals/{approval}", {"decision": "undo"}).json()["version"] == 3
+        assert client.data("work_get", {"id": work})["status"] == "waiting_approval"
+        question = client.data("ask_user", {"_work": work, "question": "Which?"})["call_id"]
+        assert api(second, "pending").json()["total"] == 3
+        assert api(second, f"questions/{question}", {"answer": "The first", "by": "ann"}).status == 200
+        assert api(first, f"approvals?ids={question}").json()["questions"][0]["answered_by"] == "ann"
+        assert client.error("work_answer", {"call_id": question, "answer": "No"})["details"] == {"answer": "The first"}
+        desk.run("approvals", "allow", approval)
+        assert client.data(*ticket(_work=work, _approval=approval)) == {}
+
+
+def test_an_approval_outlasts_a_backend_that_is_down(desk):
+    desk.configure(POLICY + "backend.retries = 0")
+    with listening([*desk.command("serve"), "--base-url", f"http://127.0.0.1:{free_port()}"]) as server:
+        approval = ask(server.client(), ticket())
+        desk.run("approvals", "allow", approval)
+        assert [server.client().error(*ticket(_approval=approval))["code"] for _ in range(2)] == ["unavailable"] * 2
+    assert json.loads(desk.run("approvals", "list", "--all", "--json"))["arguments"] == ticket()[1]
 
 
 @pytest.mark.parametrize("name", ["python-legacy", "python-modern"])
