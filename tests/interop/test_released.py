@@ -11,9 +11,19 @@ from support.desk import ticket
 RELEASED = CHECKOUT / "tests/fixtures/0.1"
 
 
+def open_released():
+    return closing(sqlite3.connect(f"file:{RELEASED}/state.db?immutable=1", uri=True))
+
+
+def released_columns(table):
+    """Later versions add others."""
+    with open_released() as released:
+        return ", ".join(column[0] for column in released.execute(f"SELECT * FROM mcpgen_{table}").description)
+
+
 def copy_to_postgres(postgres, url):
     """Version 0.1 made the same tables on both engines, but for the type of the journal's counter."""
-    with closing(sqlite3.connect(f"file:{RELEASED}/state.db?immutable=1", uri=True)) as released:
+    with open_released() as released:
         statements = "\n".join(line for line in released.iterdump() if "sqlite_sequence" not in line)
     counter = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
     statements = statements.replace("INTEGER PRIMARY KEY AUTOINCREMENT", counter)
@@ -29,21 +39,21 @@ def test_every_row_is_kept_and_the_server_goes_on_from_them(stateful_desk, postg
     else:
         copy_to_postgres(postgres, desk.state)
 
-    def rows(table):
-        query = f"SELECT * FROM mcpgen_{table} ORDER BY 1"
+    def rows(table, columns="*"):
+        query = f"SELECT {columns} FROM mcpgen_{table} ORDER BY 1"
         if not is_file:
             return postgres.sql(desk.state, query).splitlines()
         with closing(sqlite3.connect(file)) as database:
             return database.execute(query).fetchall()
 
-    tables = ["journal", "approvals", "works", "questions"]
-    version, before = rows("schema"), [rows(table) for table in tables]
+    tables = {table: released_columns(table) for table in ["journal", "approvals", "works", "questions"]}
+    version, before = rows("schema"), [rows(*table) for table in tables.items()]
     assert [len(table) for table in before] == [12, 1, 1, 1]
 
     desk.configure("state.name = 'desk'\nworks.enabled = true")
     assert desk.run("journal", "--json") == (RELEASED / "journal.jsonl").read_text()
     assert rows("schema") > version
-    assert [rows(table) for table in tables] == before
+    assert [rows(*table) for table in tables.items()] == before
     assert rows("people") == []
 
     [work] = json.loads(desk.run("call", "work_list"))["works"]
