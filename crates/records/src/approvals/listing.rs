@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::ledger::{self, IS_LEFT_OVER, IS_LIVE};
+use super::requests::ID_DIGITS;
 use super::{Approval, ApprovalStatus};
 use crate::Callers;
 use crate::store::{Db, DbError, Time, ids};
@@ -134,10 +135,12 @@ impl Sight {
         calls.extend(caller.iter().map(|part| has_part("caller", part, parameters)));
         let mut questions = calls.clone();
         calls.extend(tool.iter().map(|part| has_part("tool", part, parameters)));
-        calls.extend(id.iter().map(|part| has_part("id", &ids::as_issued(part), parameters)));
-        if id.is_none() {
-            calls.push(format!("expires_at > {}", place(parameters, json!(Time::now() - RECENT))));
-        }
+        calls.push(match id.as_deref().map(ids::as_issued) {
+            // A link has the whole id, which needs no search of all history.
+            Some(id) if id.len() == ID_DIGITS => format!("id = {}", place(parameters, id)),
+            Some(part) => has_part("id", &part, parameters),
+            None => format!("expires_at > {}", place(parameters, json!(Time::now() - RECENT))),
+        });
         calls.extend(status.map(|status| has_status(status, parameters)));
 
         let mut sql = "SELECT requested_at AS at, id FROM mcpgen_approvals WHERE ".to_owned();

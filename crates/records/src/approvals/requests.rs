@@ -18,7 +18,7 @@ use crate::journal::{EventScope, cut, without_secrets};
 use crate::recorder::Recorder;
 use crate::store::{Db, JobError, Time, ids};
 
-const ID_DIGITS: usize = 8;
+pub(super) const ID_DIGITS: usize = 8;
 /// A limit for each caller, so that none can bury the others' requests.
 const MAX_PENDING: i64 = 100;
 const MAX_PREVIEW_CHARS: usize = 500;
