@@ -18,6 +18,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("approvals list", "--json"),
     ("approvals allow", "k7m2x9qd"),
     ("approvals deny", "k7m2x9qd --reason 'Not on a Friday'"),
+    ("approvals undo", "k7m2x9qd"),
     ("journal", "--since 2h --outcome unknown"),
     ("journal prune", "--older-than 90d"),
     ("people", "revoke person:7"),
