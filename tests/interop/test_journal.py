@@ -73,6 +73,19 @@ def test_a_follower_sees_records_as_they_come(desk):
         follower.terminate()
 
 
+def test_a_follower_of_entries_sees_each_again_when_it_changes(desk):
+    desk.configure("policy.approve = ['open_ticket']")
+    follow = desk.command("journal", "--entries", "--follow", "--json")
+    with desk.serve() as server:
+        approval = server.client().error(*ticket())["approval"]
+        with subprocess.Popen(follow, stdout=subprocess.PIPE) as follower:
+            asked = json.loads(follower.stdout.readline())
+            desk.run("approvals", "deny", approval)
+            denied = json.loads(follower.stdout.readline())
+            follower.terminate()
+    assert (asked["id"], asked["outcome"], denied["outcome"]) == (denied["id"], "needs_approval", "denied")
+
+
 def test_a_database_from_a_newer_version_is_refused_untouched(desk, postgres):
     desk.run("call", READ[0], json.dumps(READ[1]))
     upgrade, file = "UPDATE mcpgen_schema SET version = 99", desk.folder / "state.db"

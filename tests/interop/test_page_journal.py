@@ -7,7 +7,6 @@ from contextlib import closing
 
 import pytest
 
-from support.browser import chromium
 from support.desk import READ, Desk, ticket
 from support.replica import bearer, eventually, fetch
 
@@ -20,12 +19,6 @@ approvals.approvers.ann = {{ token = '{TOKEN}', roles = ['audit'] }}
 """
 ROWS = ".entries details"
 MARKUP = """<img src=x onerror="alert(1)"> שלום\u200b """ + "unbroken" * 12
-
-
-@pytest.fixture(scope="module")
-def new_tab():
-    with chromium() as opener:
-        yield opener
 
 
 @pytest.fixture

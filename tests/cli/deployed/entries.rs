@@ -70,6 +70,25 @@ fn a_call_is_one_entry_with_every_decision_and_attempt() {
 }
 
 #[test]
+fn an_approval_that_was_given_back_shows_the_attempt_that_failed() {
+    let desk = desk("");
+    let nobody = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let server = Server::start(desk.deployment.mcpgen(&[
+        "serve",
+        "--base-url",
+        &format!("http://{nobody}"),
+    ]));
+    let id = hold(&server.anonymous(), "Jam");
+    decide(&server, &id, "allow", "Ann");
+    for _ in 0..2 {
+        server.anonymous().fails(&with(write("Jam"), "_approval", &id), "unavailable");
+    }
+    let failed = json!({"began": true, "outcome": "unavailable"});
+    let entry = json!({"outcome": "unavailable", "attempts": [{"began": false}, failed, failed]});
+    assert_includes(&desk.journal(&["--entries"]), json!([entry]));
+}
+
+#[test]
 fn entries_are_found_by_parts_of_names_and_records_by_whole_ones() {
     let desk = desk("");
     let tokens = ["ci", "other"].map(|name| desk.token(name, "write"));
