@@ -3,6 +3,7 @@
 //! These tests know the process only from outside, by what the pages under `docs/` promise.
 
 mod approvals;
+mod approvers;
 mod aws;
 mod cookies;
 mod csrf;

@@ -11,6 +11,7 @@ mod tokens;
 
 use std::sync::Arc;
 
+use axum::http::header::ORIGIN;
 use axum::http::request::Parts;
 use mcpgen_config::{Config, ConfigError};
 use mcpgen_records::Callers;
@@ -81,10 +82,11 @@ impl Access {
 
     /// Ends the browser's session, if it has one.
     pub(super) async fn sign_out(&self, request: &Parts) -> Result<(), Barred> {
-        match self.sessions_for(request)? {
-            Some(sessions) => sessions.end(&request.headers).await.map_err(Barred::Unavailable),
-            None => Ok(()),
+        let Some(sessions) = &self.sessions else { return Ok(()) };
+        if !is_from_page(request, sessions.as_ref()) {
+            return Err(other_site());
         }
+        sessions.end(&request.headers).await.map_err(Barred::Unavailable)
     }
 
     async fn visitor(&self, request: &Parts) -> Result<Holder, Barred> {
@@ -92,7 +94,8 @@ impl Access {
             Some(_) => Barred::Unknown("Sign in, or send a token as `Authorization: Bearer`."),
             None => Barred::Unknown("Send the token of [approvals] as `Authorization: Bearer`."),
         };
-        let sessions = self.sessions_for(request)?.ok_or_else(unknown)?;
+        let sessions = self.sessions.as_deref().filter(|it| is_from_page(request, *it));
+        let sessions = sessions.ok_or_else(unknown)?;
         let visitor = sessions.visitor(&request.headers).await.map_err(Barred::Unavailable)?;
         let sessions::Visitor { id, name, roles, has_servers_key } = visitor.ok_or_else(unknown)?;
         if has_servers_key {
@@ -110,19 +113,15 @@ impl Access {
         }
         Ok((Identity::Person { id, name }, decides, reads))
     }
+}
 
-    /// A browser sends its cookie whichever page asks, so the request must be our own page's.
-    /// A name that was rebound to this address gets no cookie, and has another origin.
-    fn sessions_for(&self, request: &Parts) -> Result<Option<&dyn Sessions>, Barred> {
-        let Some(sessions) = self.sessions.as_deref() else { return Ok(None) };
-        match request.headers.get(axum::http::header::ORIGIN) {
-            _ if is_from_other_site(&request.headers) => Err(other_site()),
-            Some(origin) if origin != sessions.origin() => Ok(None),
-            // Browsers name the origin of every request that changes anything.
-            None if !request.method.is_safe() => Ok(None),
-            _ => Ok(Some(sessions)),
-        }
-    }
+/// A browser sends its cookie whichever page asks, so the request must be our own page's.
+/// A name that was rebound to this address gets no cookie, and has another origin.
+fn is_from_page(request: &Parts, sessions: &dyn Sessions) -> bool {
+    // Browsers name the origin of every request that changes anything.
+    let origin = request.headers.get(ORIGIN);
+    origin.map_or(request.method.is_safe(), |origin| origin == sessions.origin())
+        && !is_from_other_site(&request.headers)
 }
 
 /// Who someone is, whose calls they decide, and whose journal they read.

@@ -97,8 +97,7 @@ mod tests {
     use super::*;
 
     fn rule() -> SecondPerson {
-        let text = "auth.tokens.laptop = { hash = '', roles = [] }\n\
-                    [approvals]\nrequire_second_person = true\n\
+        let text = "[approvals]\nrequire_second_person = true\n\
                     people = { dana = ['person:7', 'token:laptop', 'local'], ci = [] }";
         let config = Config::parse(text.into(), Path::new("mcpgen.toml")).unwrap();
         SecondPerson::new(&config).unwrap().unwrap()

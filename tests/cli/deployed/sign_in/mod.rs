@@ -1,6 +1,7 @@
 //! People who sign in through their clients.
 
 mod account;
+mod approvers;
 mod clients;
 mod consent;
 mod embedded;

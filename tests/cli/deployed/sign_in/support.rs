@@ -125,7 +125,11 @@ impl Browser {
 
     /// The same browser, whose requests reach another replica.
     pub(super) fn through(&self, server: &Server) -> Self {
-        Self { address: server.address.clone(), ..self.clone() }
+        self.through_address(&server.address)
+    }
+
+    pub(super) fn through_address(&self, address: &str) -> Self {
+        Self { address: address.to_owned(), ..self.clone() }
     }
 
     pub(super) fn header(&self, name: &'static str, value: &str) -> Self {
@@ -163,7 +167,7 @@ impl Browser {
         self.get(&format!("{}?{query}", asked["redirect_uri"]))
     }
 
-    fn send(&self, method: &str, address: &str, body: &str) -> Response {
+    pub(super) fn send(&self, method: &str, address: &str, body: &str) -> Response {
         let mut cookies = self.cookies.lock().unwrap();
         let jar: Vec<_> = cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let usual = Caller::at(&self.address).header("content-type", FORM);

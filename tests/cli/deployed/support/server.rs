@@ -211,6 +211,12 @@ impl<'a> Caller<'a> {
         result["structuredContent"].take()
     }
 
+    /// Makes a call that must be held back, and gives the id of its approval.
+    #[track_caller]
+    pub(crate) fn approval_for(&self, call: &Value) -> String {
+        self.fails(call, "needs_approval")["approval"].as_str().unwrap().to_owned()
+    }
+
     /// The error of a call that must fail with this code.
     #[track_caller]
     pub(crate) fn fails(&self, call: &Value, code: &str) -> Value {
