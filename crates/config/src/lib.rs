@@ -177,17 +177,16 @@ impl Config {
 
     /// Every variable that any value reads.
     pub fn variables(&self) -> BTreeSet<String> {
-        let mut open: Vec<toml::Value> = toml::from_str(&self.text).into_iter().collect();
-        let mut names = BTreeSet::new();
-        while let Some(value) = open.pop() {
-            match value {
-                toml::Value::String(text) => names.extend(Text::template(&text).variables()),
-                toml::Value::Array(items) => open.extend(items),
-                toml::Value::Table(table) => open.extend(table.into_iter().map(|(_, value)| value)),
-                _ => {}
-            }
-        }
-        names
+        let texts = toml::from_str(&self.text).into_iter().flat_map(texts_in);
+        texts.flat_map(|text| text.variables()).collect()
+    }
+
+    /// The tables of either file, such as `mounts`, in which some value holds this text once its
+    /// variables are filled in.
+    pub fn tables_with(&self, wanted: &str) -> Vec<String> {
+        let holds = |text: &Text| self.text(text).is_ok_and(|text| text.contains(wanted));
+        let tables = self.read_as::<toml::Table>().unwrap_or_default().into_iter();
+        tables.filter_map(|(name, it)| texts_in(it).iter().any(holds).then_some(name)).collect()
     }
 
     /// A value with its variables filled in.
@@ -225,6 +224,20 @@ impl Config {
     pub fn error(&self, message: impl Into<String>) -> ConfigError {
         ConfigError::in_files(self, message.into())
     }
+}
+
+/// Every string in a value, at any depth.
+fn texts_in(value: toml::Value) -> Vec<Text> {
+    let (mut open, mut texts) = (vec![value], Vec::new());
+    while let Some(value) = open.pop() {
+        match value {
+            toml::Value::String(text) => texts.push(Text::template(&text)),
+            toml::Value::Array(items) => open.extend(items),
+            toml::Value::Table(table) => open.extend(table.into_iter().map(|(_, value)| value)),
+            _ => {}
+        }
+    }
+    texts
 }
 
 fn decode(bytes: &[u8], path: &Path) -> Result<String, ConfigError> {

@@ -96,8 +96,9 @@ fn a_role_holds_on_every_route_of_the_page() {
         assert_has(&get(&bo, route).body, &[&own.0]);
         assert_lacks(&get(&bo, route).body, &[&other.0, &other.1, "payroll"]);
     }
-    assert_includes(&get(&bo, "approvals").json(), json!({"total": 1, "waiting": 1}));
-    assert_eq!(get(&bo, "pending?wait=0").json()["total"], 1);
+    // One call and one question.
+    assert_includes(&get(&bo, "approvals").json(), json!({"total": 2, "waiting": 2}));
+    assert_eq!(get(&bo, "pending?wait=0").json()["total"], 2);
     for (route, own, other) in [("approvals", &own.0, &other.0), ("works", &own.1, &other.1)] {
         let statuses = [own, other].map(|id| get(&bo, &format!("{route}/{id}")).status);
         assert_eq!(statuses, [200, 404], "{route}");
@@ -155,7 +156,8 @@ fn settings_that_would_let_an_agent_or_nobody_decide_stop_the_start() {
     let issuer = "[auth.oauth]\nissuer = 'http://127.0.0.1'\naudience = 'desk'";
     for (settings, reason) in [
         (caller(format!("hash = 'sha256:{hash}'")), "the token of the caller `ci`"),
-        (caller(format!("hash = ''\nbackend_token = '{token}'")), "a credential for a backend"),
+        (caller(format!("hash = ''\nbackend_token = '{token}'")), "a setting of [auth]"),
+        (format!("{dana}[mounts.notes]\ncommand = 'true'\nenv.KEY = '{token}'"), "for a backend"),
         (format!("token = 'eyJhbGciOiJSUzI1NiJ9.e30.c2ln'\n{issuer}"), "an access token"),
         ("token = 'mcpgen_at_0123456789abcdef'".into(), "an access token"),
         (format!("token = '{token}'\n{dana}"), "another token of the page"),

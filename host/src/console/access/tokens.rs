@@ -71,7 +71,7 @@ impl Tokens {
         };
         if let Some(other) = other_use {
             let message = format!(
-                "this is also {other}, whose holder could then decide; \
+                "this is also {other}, and whoever has that could decide; \
                  make a token for this alone, as `openssl rand -hex 16` does"
             );
             return Err(config.error_at(written, message));
@@ -87,17 +87,17 @@ fn use_by_agents(token: &str, config: &Config, server: &Server) -> Option<String
     let read = |text: &Text| config.text(text).unwrap_or_default();
     let (hash, auth) = (hash_text(token), &config.auth);
     let caller = auth.tokens.iter().find(|(_, it)| read(&it.hash).eq_ignore_ascii_case(&hash));
-    let mut for_backend = (auth.tokens.values().flat_map(|caller| &caller.backend_token))
-        .chain(auth.oauth.iter().flat_map(|issuer| issuer.backend_tokens.values()));
     let is_jwt = auth.oauth.is_some() && jsonwebtoken::decode_header(token).is_ok();
 
     if let Some((name, _)) = caller {
         Some(format!("the token of the caller `{name}`"))
     } else if is_jwt || token.starts_with(ACCESS_TOKEN_PREFIX) {
         Some("an access token for /mcp".to_owned())
-    } else if server.redact(token) == REDACTED || for_backend.any(|it| read(it).trim() == token) {
+    } else if server.redact(token) == REDACTED {
         Some("a credential for a backend".to_owned())
     } else {
-        None
+        // Such as a caller's own backend credential, which is no secret of the server yet.
+        let table = config.tables_with(token).into_iter().find(|table| table != "approvals");
+        table.map(|table| format!("in a setting of [{table}]"))
     }
 }
