@@ -23,7 +23,8 @@ fn people_sign_in_to_an_embedded_server() {
     let settings = format!(
         "state.url = 'sqlite://state.db'\nserver.secret_key = '{}'\n\
          http.public_url = '{RESOURCE}'\n\
-         [auth.sign_in]\nmethod = 'oauth'\nclient_id = 'ours'\nallow = [{{ roles = ['read'] }}]\n\
+         auth.roles.lead.decides = ['*']\n\
+         [auth.sign_in]\nmethod = 'oauth'\nclient_id = 'ours'\nallow = [{{ roles = ['read', 'lead'] }}]\n\
          authorization_url = '{url}/login'\ntoken_url = '{url}/token'\nuserinfo_url = '{url}/me'",
         "0123456789abcdef".repeat(4)
     );
@@ -42,4 +43,8 @@ fn people_sign_in_to_an_embedded_server() {
     let tokens = Tokens::of(&client.redeem(&sent_on(&back)["code"], &[]));
     let person = Caller::at(&address).header("authorization", &format!("Bearer {}", tokens.access));
     assert_has(&person.call(&tool("whoami", json!({}))).to_string(), &["person:7"]);
+
+    let sent = browser.submit(&browser.get("/oauth/approvals"), &[]);
+    browser.come_back(&sent, ("code", "the-providers-code"));
+    assert_eq!(browser.get("/approvals/api/me").json()["verified"], true);
 }
