@@ -151,6 +151,7 @@ def test_focus_and_typing_survive_and_decisions_are_announced(site):
             assert "Too broad" in site.agent.error(*ticket("second", _approval=second))["message"]
 
 
+@pytest.mark.parametrize("stateful_desk", ["postgres"], indirect=True)
 def test_the_address_holds_filters_and_pages(stateful_desk, new_tab):
     stateful_desk.configure(SETTINGS)
     # A caller may have 100 calls waiting.

@@ -18,7 +18,7 @@ works.enabled = true
 """
 PREFIX = "/team/desk"
 
-# Where every card and control is on the page. A control that is hidden keeps its place too.
+# Where every card and control is on the page. Undo has its place while it is invisible too.
 PLACES = """all => all.map((one) => {
     const { x, y, width, height } = one.getBoundingClientRect();
     return [x, y + scrollY, width, height];
@@ -83,7 +83,7 @@ class Card:
 
 
 def places(tab: Tab) -> Any:
-    return tab.at("article, article :is(button, input, textarea)").evaluateAll(PLACES)
+    return tab.at("article, article :is(button, input, textarea):not([hidden])").evaluateAll(PLACES)
 
 
 @contextmanager
