@@ -103,7 +103,7 @@ def test_text_reads_in_its_own_direction_and_hides_nothing(site):
 
     line = Card(tab, scripts).at("pre")
     assert line.evaluate(AS_DRAWN) == line.textContent().replace(HEBREW, HEBREW[::-1]).replace(ARABIC, ARABIC[::-1])
-    assert "100 to Ada\"" in Card(tab, english).at("pre").evaluate(AS_DRAWN)
+    assert '100 to Ada"' in Card(tab, english).at("pre").evaluate(AS_DRAWN)
     assert r"a\u202eb\u200bc\udb40\udc41" in Card(tab, hidden).at("pre").evaluate(AS_DRAWN)
     assert Card(tab, hidden).at("a:has-text('pay')").evaluate(AS_DRAWN) == "payU+202E 100U+200B"
 

@@ -37,7 +37,9 @@ export class Fold {
     this.#text = text;
     this.#start = beginning(line, FOLDED_WIDTH);
     this.#rest = rest;
-    this.#size = rest ? `${Math.ceil(rest.size / 1000).toLocaleString()} kB` : `${text.length.toLocaleString()} characters`;
+    this.#size = rest
+      ? `${Math.ceil(rest.size / 1000).toLocaleString()} kB`
+      : `${text.length.toLocaleString()} characters`;
     this.#onShown = onShown;
     this.wasShown = this.#toggle.hidden = !rest && this.#start === line;
     this.#close();
