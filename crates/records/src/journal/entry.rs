@@ -110,7 +110,7 @@ impl Entry {
             let mut own =
                 steps().map(|step| &step.record).filter(|other| other.call_id == record.call_id);
             own.next().filter(|first| first.id == record.id)?;
-            let ending = own.last().unwrap_or(record);
+            let ending = own.next_back().unwrap_or(record);
             Some(json!({
                 "id": record.id,
                 "call_id": call_id,
