@@ -8,8 +8,9 @@ use axum::extract::{RawQuery, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::get;
-use mcpgen_config::{Config, ConfigError, SignInMethod};
+use mcpgen_config::{Config, SignInMethod};
 use mcpgen_core::secrets::REDACTED;
+use mcpgen_records::approvals::PageAddress;
 use mcpgen_runtime::Server;
 use url::Url;
 
@@ -21,6 +22,8 @@ use super::pages::{self, Stop};
 use super::parameters::Parameters;
 use crate::auth::authority::Answer;
 use crate::console::{Sessions, Visitor};
+use crate::failure::Failure;
+use crate::page_address;
 
 /// The name of the page with the form, which is also the form's subject.
 pub(super) const PAGE: &str = "approvals";
@@ -46,7 +49,7 @@ impl Approvers {
         sign_in: &Arc<SignIn>,
         server: &Server,
         config: &Config,
-    ) -> Result<Option<Arc<Self>>, ConfigError> {
+    ) -> Result<Option<Arc<Self>>, Failure> {
         if !config.signs_in_approvers() {
             return Ok(None);
         }
@@ -55,9 +58,9 @@ impl Approvers {
         {
             let message = "agents would hold the keys with which people sign in to the approvals \
                            page; remove this, or give the approvers tokens of their own";
-            return Err(config.error_at(header, message));
+            return Err(config.error_at(header, message).into());
         }
-        let page = page_address(sign_in, config)?;
+        let page = reachable_page(sign_in, config)?;
         let origin = page.origin().ascii_serialization();
         Ok(Some(Arc::new(Self { sign_in: sign_in.clone(), server: server.clone(), page, origin })))
     }
@@ -68,20 +71,13 @@ impl Approvers {
 }
 
 /// The session's cookie goes only to the host that set it, on any port.
-fn page_address(sign_in: &SignIn, config: &Config) -> Result<Url, ConfigError> {
-    let (approvals, ours) = (&config.approvals, &sign_in.settings.resource);
-    let address = match (config.optional(&approvals.url)?, &approvals.listen) {
-        (Some(url), _) => Url::parse(&format!("{}/", url.trim().trim_end_matches('/'))),
-        (None, None) => ours.join("approvals/"),
-        (None, Some(_)) => Err(url::ParseError::EmptyHost),
-    };
+fn reachable_page(sign_in: &SignIn, config: &Config) -> Result<Url, Failure> {
+    let (PageAddress(address), ours) =
+        (page_address::of(config, Arc::default())?, &sign_in.settings.resource);
     let is_beside = |url: &Url| (url.scheme(), url.host()) == (ours.scheme(), ours.host());
-    address.ok().filter(is_beside).ok_or_else(|| {
-        config.error(
-            "people sign in to the approvals page at `public_url`, so `url` in [approvals] must \
-             give the page's address, with the same scheme and host",
-        )
-    })
+    let advice = "people sign in to the approvals page at `public_url`, so `url` in [approvals] \
+                  must give the page's address, with the same scheme and host";
+    address().filter(is_beside).ok_or_else(|| config.error(advice).into())
 }
 
 async fn show(

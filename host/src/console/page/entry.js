@@ -74,13 +74,14 @@ async function offerWays(root, refusal) {
   const remember = element("input", { type: "checkbox" });
   const signIn = { type: /** @type {const} */ ("button"), className: "primary" };
   const goToSignIn = () => location.assign(`${ways.sign_in}${location.search}`);
+  const [className, label] = ways.sign_in ? ["", "Use the token"] : ["primary", "Sign in"];
   await submitted(
     root,
     problem && element("p", { className: "error", role: "alert" }, problem),
     ways.sign_in && element("button", { ...signIn, onclick: goToSignIn }, "Sign in with your account"),
     ways.token && element("label", {}, "Approvals token", given),
     ways.token && element("label", { className: "check" }, remember, "Stay signed in on this device"),
-    ways.token && element("button", { className: ways.sign_in ? "" : "primary" }, ways.sign_in ? "Use the token" : "Sign in"),
+    ways.token && element("button", { className }, label),
     lacksRole && element("button", { type: "button", className: "link", onclick: leave }, "Sign out"),
   );
   token.set(given.value.trim(), remember.checked);
