@@ -1,20 +1,22 @@
 //! Reading a reply that may be a download.
 
+use http_body::Body as _;
 use mcpgen_core::{Error, ErrorCode, Result, heavy};
-use reqwest::Response;
+use reqwest::Body;
 use reqwest::header::CONTENT_DISPOSITION;
+use url::Url;
 
 use crate::downloads::{Download, DownloadFolder, LARGE_BYTES, name};
 use crate::protocol::OperationCall;
 use crate::transport::HttpReply;
 use crate::transport::client::SendFailure;
-use crate::transport::reply::Cut;
+use crate::transport::reply::{Cut, next_chunk};
 
 impl HttpReply {
     /// Reads the body of a success: into memory or, if it is a large file, into the folder.
     pub(crate) async fn receive(
         &mut self,
-        mut response: Response,
+        mut body: Body,
         limit: usize,
         call: OperationCall<'_>,
     ) -> Result<(), SendFailure> {
@@ -23,14 +25,14 @@ impl HttpReply {
         // JSON is worth more in the result, where it can be masked, selected and paged.
         let is_early = folder.is_some() && !self.media_type.is_json();
         let in_memory = if is_early { limit.min(LARGE_BYTES) } else { limit };
-        let rest = self.read(&mut response, in_memory, call.scope.share).await?;
+        let rest = self.read(&mut body, in_memory, call.scope.share).await?;
         if self.cut != Some(Cut::Size) || !is_file(self) {
             return Ok(());
         }
         self.cut = None;
         let start = std::mem::take(&mut self.body);
         self.download = Some(match folder {
-            Some(folder) => match Box::pin(save(folder, [&start, &rest], response)).await {
+            Some(folder) => match Box::pin(save(folder, [&start, &rest], body, &self.url)).await {
                 // The sender would take this for a request that was never sent.
                 Err(SendFailure::Permanent(error)) => Err(error),
                 saved => Ok(saved?),
@@ -68,14 +70,15 @@ impl HttpReply {
 async fn save(
     folder: &DownloadFolder,
     start: [&[u8]; 2],
-    mut response: Response,
+    mut body: Body,
+    url: &Url,
 ) -> Result<Download, SendFailure> {
     // Writing to a disk blocks.
     heavy::leave().await;
-    let announced = response.content_length().unwrap_or(0);
+    let announced = body.size_hint().exact().unwrap_or(0);
     let mut arrival = folder.begin(announced).map_err(SendFailure::Permanent)?;
     start.iter().try_for_each(|part| arrival.write(part)).map_err(SendFailure::Permanent)?;
-    while let Some(chunk) = response.chunk().await.map_err(|cause| SendFailure::new(&cause))? {
+    while let Some(chunk) = next_chunk(&mut body, url).await? {
         arrival.write(&chunk).map_err(SendFailure::Permanent)?;
     }
     Ok(arrival.finish())

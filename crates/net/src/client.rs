@@ -18,7 +18,8 @@ use crate::address::{is_loopback, is_private, origin};
 use crate::failure::root_cause;
 use crate::trust::OwnTrust;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const PRODUCT: &str = concat!("mcpgen/", env!("CARGO_PKG_VERSION"));
 
 /// Servers close idle connections after two seconds or more. A request that crosses such a close
 /// cannot tell whether it arrived, so one that must not be repeated needs a client that keeps idle
@@ -85,36 +86,29 @@ impl ConnectionSettings {
         route: Route,
         adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
     ) -> Result<Client, String> {
-        adjust(self.builder(route)?).build().map_err(setup_failure)
+        build(adjust(builder(route, self.tls(route)?)))
     }
 
     /// As [`client`](Self::client), for use outside an async runtime.
     #[cfg(feature = "blocking")]
     pub fn blocking_client(&self, route: Route) -> Result<reqwest::blocking::Client, String> {
-        reqwest::blocking::ClientBuilder::from(self.builder(route)?).build().map_err(setup_failure)
+        let builder = reqwest::blocking::ClientBuilder::from(builder(route, self.tls(route)?));
+        builder.build().map_err(setup_failure)
     }
 
-    fn builder(&self, route: Route) -> Result<ClientBuilder, String> {
+    pub(crate) fn tls(&self, route: Route) -> Result<ClientConfig, String> {
         // This fails only where the program has chosen a provider, which then stands.
         let _ = crypto_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("mcpgen/", env!("CARGO_PKG_VERSION")))
-            .redirect(Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .tcp_nodelay(true);
-        if route != Route::Remote {
-            // A proxy has a loopback of its own, and would see what was meant to stay here.
-            builder = builder.no_proxy();
-        }
-        Ok(match route {
-            Route::PlainLoopback => builder.tls_certs_only([]),
-            Route::SecureLoopback | Route::Remote => builder.tls_backend_preconfigured(self.tls()?),
-        })
-    }
-
-    fn tls(&self) -> Result<ClientConfig, String> {
         let provider =
             CryptoProvider::get_default().cloned().unwrap_or_else(|| crypto_provider().into());
+        let builder = ClientConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()
+            .map_err(setup_failure)?;
+        if route == Route::PlainLoopback {
+            return Ok(builder
+                .with_root_certificates(RootCertStore::empty())
+                .with_no_client_auth());
+        }
         let system = SystemTrust::new(provider.clone())
             .map(|it| Arc::new(it) as Arc<dyn ServerCertVerifier>);
         let trusted = self.authorities()?;
@@ -123,16 +117,12 @@ impl ConnectionSettings {
         } else {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(trusted.iter().cloned());
-            let verifier =
-                WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
+            let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider);
             let verifier = verifier.build().map_err(setup_failure)?;
             // A container may have no certificates of its own.
             Arc::new(OwnTrust { verifier, trusted, verifies_name: true, otherwise: system.ok() })
         };
-        let builder =
-            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let builder =
-            builder.map_err(setup_failure)?.dangerous().with_custom_certificate_verifier(verifier);
+        let builder = builder.dangerous().with_custom_certificate_verifier(verifier);
         let mut config = match self.identity()? {
             Some((chain, key)) => {
                 builder.with_client_auth_cert(chain, key).map_err(setup_failure)?
@@ -156,6 +146,21 @@ impl ConnectionSettings {
         let key = PrivateKeyDer::from_pem_slice(without_bom(pem)).ok();
         Ok(Some(certificates(pem).zip(key).ok_or(why)?))
     }
+}
+
+pub(crate) fn builder(route: Route, tls: ClientConfig) -> ClientBuilder {
+    let builder = Client::builder()
+        .user_agent(PRODUCT)
+        .redirect(Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .tcp_nodelay(true)
+        .tls_backend_preconfigured(tls);
+    // A proxy has a loopback of its own, and would see what was meant to stay here.
+    if route == Route::Remote { builder } else { builder.no_proxy() }
+}
+
+pub(crate) fn build(builder: ClientBuilder) -> Result<Client, String> {
+    builder.build().map_err(setup_failure)
 }
 
 type Certificates = Vec<CertificateDer<'static>>;

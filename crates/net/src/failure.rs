@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io;
 
+use hyper_util::client::legacy::Error as PoolError;
 use rustls::AlertDescription as Alert;
 
 use crate::address::origin;
@@ -38,9 +39,20 @@ pub fn is_certificate_failure(error: &(dyn Error + 'static)) -> bool {
 }
 
 /// Whether TLS could not be agreed on, so that the server has not read the request.
-pub fn is_handshake_failure(error: &reqwest::Error) -> bool {
+pub fn is_handshake_failure(error: &(dyn Error + 'static)) -> bool {
     // In TLS 1.3 the refusal of our certificate comes after the connection seems open.
-    is_certificate_failure(error) || (error.is_connect() && innermost(error).is::<rustls::Error>())
+    is_certificate_failure(error)
+        || (is_connect_failure(error) && innermost(error).is::<rustls::Error>())
+}
+
+/// Whether no connection could be made, so that nothing was sent.
+pub fn is_connect_failure(error: &(dyn Error + 'static)) -> bool {
+    find_cause(error).is_some_and(PoolError::is_connect)
+}
+
+/// The error itself, or the first of its causes, that has this type.
+pub fn find_cause<'a, T: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a T> {
+    std::iter::successors(Some(error), |&error| error.source()).find_map(|it| it.downcast_ref())
 }
 
 fn innermost<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

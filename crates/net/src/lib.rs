@@ -2,6 +2,7 @@
 //! description, calls a backend or reaches another service.
 
 mod address;
+mod calls;
 mod client;
 mod failure;
 mod placement;
@@ -12,8 +13,11 @@ mod secret_names;
 pub mod trust;
 
 pub use address::{MAX_REDIRECTS, check_redirect, is_private, origin, user_and_password, web_url};
+pub use calls::{CallClient, Response};
 pub use client::{ConnectionSettings, FRESH_FOR, Route, crypto_provider};
-pub use failure::{is_certificate_failure, is_handshake_failure, root_cause};
+pub use failure::{
+    find_cause, is_certificate_failure, is_connect_failure, is_handshake_failure, root_cause,
+};
 pub use placement::{Placement, PlacementSettings};
 pub use presenter::{Presenter, SendOnce};
 pub use public::{PublicClient, is_public};

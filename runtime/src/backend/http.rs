@@ -16,6 +16,7 @@ use crate::context::caller::kept_credential;
 impl Backend for HttpBackend {
     const TAKES_LONG_NUMBERS: bool = true;
     const TAKES_TEXT_FILES: bool = true;
+    const KEEPS_DEADLINE: bool = true;
 
     fn call(&self, call: BackendCall<'_>) -> impl Future<Output = Result<Output>> + Send {
         let BackendCall { pins, timing, .. } = call;

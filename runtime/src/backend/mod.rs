@@ -34,6 +34,10 @@ pub trait Backend: Send + Sync + 'static {
     #[doc(hidden)]
     const TAKES_TEXT_FILES: bool = false;
 
+    /// Whether it ends every call at the deadline by itself, so that no second timer is needed.
+    #[doc(hidden)]
+    const KEEPS_DEADLINE: bool = false;
+
     /// Makes one call. The future is dropped if the call is cancelled or overruns its deadline.
     fn call(&self, call: BackendCall<'_>) -> impl Future<Output = Result<Output>> + Send;
 
@@ -120,6 +124,7 @@ pub(crate) trait AnyBackend: Any + Send + Sync {
     fn call_boxed<'a>(&'a self, call: BackendCall<'a>) -> BoxFuture<'a, Result<Output>>;
     fn takes_long_numbers(&self) -> bool;
     fn takes_text_files(&self) -> bool;
+    fn keeps_deadline(&self) -> bool;
     fn supplied_arguments(&self, operation: &Operation, has_own_token: bool) -> Vec<String>;
     fn check_is_up_boxed(&self, deadline: Instant) -> BoxFuture<'_, Result<()>>;
 }
@@ -135,6 +140,10 @@ impl<B: Backend> AnyBackend for B {
 
     fn takes_text_files(&self) -> bool {
         B::TAKES_TEXT_FILES
+    }
+
+    fn keeps_deadline(&self) -> bool {
+        B::KEEPS_DEADLINE
     }
 
     fn supplied_arguments(&self, operation: &Operation, has_own_token: bool) -> Vec<String> {

@@ -68,7 +68,11 @@ impl Remote {
     ) -> Result<Output> {
         let token = self.caller_token(cx)?;
         let call = BackendCall { operation, arguments, deadline, token, timing, pins, cx };
-        let outcome = timeout_at(deadline + GRACE, self.backend.call_boxed(call)).await;
+        let call = self.backend.call_boxed(call);
+        let outcome = match self.backend.keeps_deadline() {
+            true => Ok(call.await),
+            false => timeout_at(deadline + GRACE, call).await,
+        };
         cx.request.timing.add(timing);
         outcome.map_err(|_| timed_out(&operation.name, operation.effect))?
     }

@@ -110,6 +110,22 @@ impl<'a> RawMessage<'a> {
     }
 }
 
+/// A tool call that is in order and holds no long number, read in one pass. Any other message is
+/// for [`RawMessage`], which also says what is wrong with it.
+pub(super) fn plain_call(whole: &[u8]) -> Option<(RequestId, CallToolRequestParams)> {
+    #[derive(Deserialize)]
+    struct Message<'a> {
+        jsonrpc: &'a str,
+        id: RequestId,
+        method: &'a str,
+        params: CallToolRequestParams,
+    }
+    let whole = str::from_utf8(whole).ok().filter(|whole| whole.starts_with('{'))?;
+    let Ok(Cow::Borrowed(whole)) = long_numbers::mark(whole) else { return None };
+    let Message { jsonrpc, id, method, params } = serde_json::from_str(whole).ok()?;
+    (jsonrpc == "2.0" && method == "tools/call").then_some((id, params))
+}
+
 /// Only the arguments have their long numbers marked, since nothing else is ready for a mark.
 fn call_of(params: &str) -> serde_json::Result<CallToolRequestParams> {
     #[derive(Deserialize)]

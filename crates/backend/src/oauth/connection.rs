@@ -15,7 +15,6 @@ use url::Url;
 
 use crate::transport::HttpRequest;
 use crate::transport::client::{Clients, Pool, SendFailure};
-use crate::transport::reply::HttpReply;
 use crate::transport::shown::{self, LogLine};
 
 const ANSWER_BYTES: usize = 256 << 10;
@@ -85,10 +84,9 @@ impl Connection {
         let exchange = async {
             let mut line =
                 LogLine::start(&request.method, 0, || shown::url(&request.url, |_| true));
-            let mut response = self.clients.send(request, Pool::Fresh).await?;
-            LogLine::answered(&mut line, response.status());
-            let mut reply = HttpReply::begin(&mut response);
-            reply.read(&mut response, ANSWER_BYTES, Default::default()).await?;
+            let (mut reply, mut body) = self.clients.send(request, Pool::Fresh).await?;
+            LogLine::answered(&mut line, reply.status);
+            reply.read(&mut body, ANSWER_BYTES, Default::default()).await?;
             Ok::<_, SendFailure>(reply)
         };
         let Ok(reply) = tokio::time::timeout(ANSWER_TIME, exchange).await else {

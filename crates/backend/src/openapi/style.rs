@@ -127,7 +127,10 @@ impl<'a> StyleWriter<'a> {
         };
         let texts: Vec<_> = match value {
             Value::Object(all) => all.iter().filter(|(_, it)| !it.is_null()).map(entry).collect(),
-            _ => items(value).map(|item| self.escaped(&plain(item))).collect(),
+            Value::Array(_) | Value::Null => {
+                items(value).map(|item| self.escaped(&plain(item))).collect()
+            }
+            single => return self.escaped(&plain(single)),
         };
         texts.join(between)
     }
@@ -152,7 +155,7 @@ impl<'a> StyleWriter<'a> {
     fn escaped(&self, text: &str) -> String {
         match self.escape {
             Escape::Nothing => text.into(),
-            Escape::Component => utf8_percent_encode(text, COMPONENT).to_string(),
+            Escape::Component => utf8_percent_encode(text, COMPONENT).collect(),
             Escape::ReservedInSegments => utf8_percent_encode(text, RESERVED_IN_PATH).to_string(),
             Escape::ReservedInPath => escaped_once(text, RESERVED_IN_PATH),
             Escape::ReservedInQuery => escaped_once(text, RESERVED_IN_QUERY),

@@ -1,5 +1,7 @@
 //! The URL of a request.
 
+use std::borrow::Cow;
+
 use mcpgen_catalog::{HttpBinding, Location, Parameter, Style};
 use mcpgen_core::{Error, Result};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
@@ -44,7 +46,8 @@ pub(super) fn path(
     base: &str,
 ) -> Result<String> {
     let (template, _) = split(binding);
-    let mut path = base.trim_end_matches('/').to_owned();
+    let mut path = String::with_capacity(base.len() + 2 * template.len());
+    path += base.trim_end_matches('/');
     for segment in template.strip_prefix('/').unwrap_or(template).split('/') {
         // The URL parser would keep a segment before `..` that looks like a drive, such as `c:`.
         if percent_decode_str(segment).eq(*b"..") {
@@ -69,7 +72,7 @@ fn push_segment(
     binding: &HttpBinding,
     arguments: &Map<String, Value>,
 ) -> Result<()> {
-    let has_odd_quotes = |text: &str| text.matches('\'').count() % 2 == 1;
+    let has_odd_quotes = |text: &str| text.bytes().filter(|&byte| byte == b'\'').count() % 2 == 1;
     let (start, mut filled, mut is_quoted) = (path.len(), None, false);
     for (literal, placeholder) in pieces(template, binding) {
         path.extend(utf8_percent_encode(literal, LITERAL));
@@ -113,8 +116,11 @@ fn path_value(parameter: &Parameter, arguments: &Map<String, Value>) -> Result<S
 /// Whether `.` or `..` stands alone or between slashes. Slashes in a value are escaped, but
 /// gateways such as nginx decode them and then resolve the dots.
 fn has_dot_segment(segment: &str) -> bool {
-    let decoded = percent_decode_str(segment).decode_utf8_lossy();
-    decoded.split(['/', '\\']).any(|part| matches!(part.split(';').next(), Some("." | "..")))
+    let decoded = Cow::from(percent_decode_str(segment));
+    let is_dots = |part: &[u8]| {
+        matches!(part, [b'.'] | [b'.', b'.'] | [b'.', b';', ..] | [b'.', b'.', b';', ..])
+    };
+    decoded.split(|byte| matches!(byte, b'/' | b'\\')).any(is_dots)
 }
 
 fn fill(parameter: &Parameter, arguments: &Map<String, Value>, escape: Escape) -> Result<String> {

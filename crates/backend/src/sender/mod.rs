@@ -30,6 +30,9 @@ use crate::transport::{HttpReply, HttpRequest, failure, random_id, sign_in};
 /// A pause is taken only if this much of the call's time is left after it.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
 
+/// An HTTP/2 server turns requests away whenever it retires a connection, so these take no pause.
+const PROMPT_RETRIES: u32 = 2;
+
 /// The standard header, which counts wherever a description declares it and the caller fills it.
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 
@@ -299,7 +302,8 @@ impl InFlight<'_> {
                     self.pause(reply.retry_after().or_else(|| self.protocol.retry_hint(reply)))
                 }
                 Err(SendFailure::Broken(_)) if self.is_repeatable => self.pause(None),
-                Err(SendFailure::Unreachable(_)) => self.pause(None),
+                Err(SendFailure::TurnedAway(_)) if retry < PROMPT_RETRIES => Some(Duration::ZERO),
+                Err(SendFailure::Unreachable(_) | SendFailure::TurnedAway(_)) => self.pause(None),
                 _ => None,
             };
             let Some(pause) = pause else { return attempt.map_err(SendFailure::into_error) };
@@ -318,12 +322,11 @@ impl InFlight<'_> {
         let pool = if self.is_repeatable { Pool::Any } else { Pool::Fresh };
         let arrived_before = std::mem::replace(&mut self.may_have_arrived, true);
         let sent = self.sender.clients.send(request, pool).await;
-        if let Err(SendFailure::Permanent(_) | SendFailure::Unreachable(_)) = sent {
+        if sent.as_ref().is_err_and(|failure| !matches!(failure, SendFailure::Broken(_))) {
             self.may_have_arrived = arrived_before;
         }
-        let mut response = sent?;
-        LogLine::answered(&mut line, response.status());
-        let mut reply = HttpReply::begin(&mut response);
+        let (mut reply, body) = sent?;
+        LogLine::answered(&mut line, reply.status);
         #[cfg(feature = "cookies")]
         if let Some(session) = self.session.as_ref().filter(|_| !self.is_cross_origin) {
             session.keep(&reply, self.call);
@@ -333,11 +336,11 @@ impl InFlight<'_> {
             return Ok(reply);
         }
         if reply.status.is_success() && !reply.is_live_stream(self.call) {
-            reply.receive(response, self.sender.limits.reply_bytes, self.call).await?;
+            reply.receive(body, self.sender.limits.reply_bytes, self.call).await?;
         } else {
             let scope = self.call.scope;
             reply
-                .collect(response, self.sender.limits, scope.deadline, scope.progress, scope.share)
+                .collect(body, self.sender.limits, scope.deadline, scope.progress, scope.share)
                 .await;
         }
         Ok(reply)

@@ -82,7 +82,7 @@ async fn go_away_before(mut socket: TlsStream<TcpStream>, reason: Reason, seen: 
     let _ = socket.read_to_end(&mut Vec::new()).await;
 }
 
-/// Each with more faults than reqwest would get over by itself.
+/// Each with more faults than the retries without a pause get over.
 const UNPROCESSED: [(Fault, usize); 3] = [
     (Fault::Reset(Reason::REFUSED_STREAM), 4),
     (Fault::GoAwayBefore(Reason::NO_ERROR), 4),

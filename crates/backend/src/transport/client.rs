@@ -1,25 +1,33 @@
 //! Sending a request once, over a kept-alive connection where that is safe.
 
-use std::error::Error as _;
 use std::sync::OnceLock;
+use std::time::Duration;
 
+use http::uri::InvalidUri;
 use mcpgen_core::{Error, ErrorCode, Result, SetupError};
-use mcpgen_net::{ConnectionSettings, FRESH_FOR, Route, is_handshake_failure, origin, root_cause};
+use mcpgen_net::{
+    CallClient, ConnectionSettings, FRESH_FOR, Route, find_cause, is_connect_failure,
+    is_handshake_failure, origin, root_cause,
+};
 use reqwest::header::{CONTENT_LENGTH, HeaderValue};
-use reqwest::{Client, ClientBuilder, Method, Response};
+use reqwest::{Body, Method};
 use url::Url;
 
+use super::reply::HttpReply;
 use super::request::HttpRequest;
 
 /// It is true of one attempt, and not of a call whose earlier attempt may have arrived.
 pub(crate) const NOT_SENT: &str = " Nothing was sent. Try again later, or check the base URL.";
+
+/// How long a connection is kept for a request that may be repeated.
+const IDLE_FOR: Duration = Duration::from_secs(90);
 
 /// The HTTP clients, each built on first use: loading the system's certificates takes longer than
 /// the rest of start-up.
 pub(crate) struct Clients {
     settings: ConnectionSettings,
     /// By [`Route`], then by [`Pool`].
-    built: [[OnceLock<Result<Client>>; 2]; Route::COUNT],
+    built: [[OnceLock<Result<CallClient>>; 2]; Route::COUNT],
 }
 
 /// Which kept-alive connections a request may take.
@@ -34,8 +42,10 @@ pub(crate) enum Pool {
 pub(crate) enum SendFailure {
     /// The request was not sent, and sending it again would change nothing.
     Permanent(Error),
-    /// The request was not sent, or the server says that it did not process it.
+    /// The request was not sent.
     Unreachable(Error),
+    /// The server says that it did not process the request.
+    TurnedAway(Error),
     /// The request may have arrived.
     Broken(Error),
 }
@@ -49,22 +59,19 @@ impl Clients {
     /// Sends a request once, and waits for the head of the reply.
     pub(crate) async fn send(
         &self,
-        request: HttpRequest,
+        HttpRequest { method, url, mut headers, body }: HttpRequest,
         pool: Pool,
-    ) -> Result<Response, SendFailure> {
-        let client = self.client(&request.url, pool).map_err(SendFailure::Permanent)?;
-        let mut outgoing = reqwest::Request::new(request.method, request.url);
-        *outgoing.headers_mut() = request.headers;
-        let expects_body = matches!(*outgoing.method(), Method::POST | Method::PUT | Method::PATCH);
-        match request.body.filter(|body| !body.is_empty()) {
-            Some(body) => *outgoing.body_mut() = Some(body.into()),
-            // Some servers answer 411 unless the length is stated.
-            None if expects_body => {
-                outgoing.headers_mut().insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
-            }
-            None => {}
+    ) -> Result<(HttpReply, Body), SendFailure> {
+        let client = self.client(&url, pool).map_err(SendFailure::Permanent)?;
+        let body = body.unwrap_or_default();
+        // Some servers answer 411 unless the length is stated.
+        if body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
+            headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
         }
-        client.execute(outgoing).await.map_err(|cause| SendFailure::before_reply(&cause))
+        match client.send(method, &url, headers, body).await {
+            Ok(response) => Ok(HttpReply::begin(response, url)),
+            Err(cause) => Err(SendFailure::before_reply(&*cause, &url)),
+        }
     }
 
     pub(crate) fn check_may_send_credentials(&self, url: &Url) -> Result<()> {
@@ -72,32 +79,19 @@ impl Clients {
         checked.map_err(|message| Error::new(ErrorCode::Blocked, message))
     }
 
-    fn client(&self, url: &Url, pool: Pool) -> Result<&Client> {
+    fn client(&self, url: &Url, pool: Pool) -> Result<&CallClient> {
         let route = Route::to(url);
-        let adjust = |builder: ClientBuilder| match pool {
-            Pool::Any => builder,
-            Pool::Fresh => builder.pool_idle_timeout(FRESH_FOR),
-        };
-        let build = || self.settings.client(route, adjust).map_err(Error::internal);
+        let idle = if pool == Pool::Fresh { FRESH_FOR } else { IDLE_FOR };
+        let build = || CallClient::new(&self.settings, route, idle).map_err(Error::internal);
         self.built[route as usize][pool as usize].get_or_init(build).as_ref().map_err(Clone::clone)
     }
 }
 
 impl SendFailure {
-    /// Once a reply has begun the request was processed, whatever the server says afterwards.
-    fn before_reply(cause: &reqwest::Error) -> Self {
-        if !is_unprocessed(cause) {
-            return Self::new(cause);
-        }
-        let message = "The backend turned the request away without processing it. Try again later.";
-        Self::Unreachable(Error::new(ErrorCode::Unavailable, message))
-    }
-
-    pub(crate) fn new(cause: &reqwest::Error) -> Self {
-        let place = cause.url().map_or_else(|| "the backend".to_owned(), origin);
-        let root = root_cause(cause);
+    fn before_reply(cause: &(dyn std::error::Error + 'static), url: &Url) -> Self {
+        let (place, root) = (origin(url), root_cause(cause));
         let unavailable = |message: String| Error::new(ErrorCode::Unavailable, message);
-        if cause.is_builder() {
+        if cause.is::<InvalidUri>() {
             let message = "The request's URL is too long. Shorten the arguments and call again.";
             Self::Permanent(Error::new(ErrorCode::TooLarge, message))
         } else if is_handshake_failure(cause) {
@@ -106,15 +100,28 @@ impl SendFailure {
                  CA or a client certificate."
             );
             Self::Permanent(unavailable(message).with_retryable(false))
-        } else if cause.is_connect() {
+        } else if is_connect_failure(cause) {
             Self::Unreachable(unavailable(format!("Cannot connect to {place}: {root}.{NOT_SENT}")))
+        } else if find_cause(cause).is_some_and(is_unprocessed) {
+            let message =
+                "The backend turned the request away without processing it. Try again later.";
+            Self::TurnedAway(unavailable(message.into()))
         } else {
-            Self::Broken(unavailable(format!("The reply from {place} broke off: {root}.")))
+            Self::broken(cause, url)
         }
     }
 
+    /// Once a reply has begun the request was processed, whatever the server says afterwards.
+    pub(crate) fn broken(cause: &(dyn std::error::Error + 'static), url: &Url) -> Self {
+        let message = format!("The reply from {} broke off: {}.", origin(url), root_cause(cause));
+        Self::Broken(Error::new(ErrorCode::Unavailable, message))
+    }
+
     pub(crate) fn into_error(self) -> Error {
-        let (Self::Permanent(error) | Self::Unreachable(error) | Self::Broken(error)) = self;
+        let (Self::Permanent(error)
+        | Self::Unreachable(error)
+        | Self::TurnedAway(error)
+        | Self::Broken(error)) = self;
         error
     }
 }
@@ -123,10 +130,7 @@ impl SendFailure {
 ///
 /// `h2` fails a request with the server's GOAWAY only if its stream is past the last one that the
 /// frame names. An earlier stream that breaks gets an I/O error.
-fn is_unprocessed(cause: &reqwest::Error) -> bool {
-    let mut causes = std::iter::successors(cause.source(), |&cause| cause.source());
-    causes.find_map(|cause| cause.downcast_ref::<h2::Error>()).is_some_and(|error| {
-        let is_refused = error.reason() == Some(h2::Reason::REFUSED_STREAM);
-        error.is_remote() && (error.is_go_away() || is_refused)
-    })
+fn is_unprocessed(error: &h2::Error) -> bool {
+    let is_refused = error.reason() == Some(h2::Reason::REFUSED_STREAM);
+    error.is_remote() && (error.is_go_away() || is_refused)
 }

@@ -10,6 +10,8 @@ pub(crate) struct MediaType {
     /// In lower case and without parameters, such as `text/html`.
     pub essence: String,
     pub charset: Option<&'static Encoding>,
+    /// Where in the essence the subtype starts, if there is one.
+    subtype_at: Option<usize>,
 }
 
 /// A body that is a sequence of items, and may never end.
@@ -28,7 +30,7 @@ impl MediaType {
             .find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))
             .map(|(_, label)| label.trim().trim_matches(['"', '\'']).as_bytes())
             .and_then(Encoding::for_label_no_replacement);
-        Self { essence, charset }
+        Self { subtype_at: essence.find('/').map(|slash| slash + 1), essence, charset }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -85,7 +87,7 @@ impl MediaType {
     }
 
     fn subtype(&self) -> &str {
-        self.essence.split_once('/').map_or("", |(_, subtype)| subtype)
+        self.subtype_at.map_or("", |at| &self.essence[at..])
     }
 }
 

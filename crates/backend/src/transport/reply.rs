@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use encoding_rs::Encoding;
+use http_body::Body as _;
+use http_body_util::BodyExt;
 use mcpgen_core::capacity::{Room, Share};
 use mcpgen_core::output::OutputParts;
 use mcpgen_core::page_headers::PageHeaders;
 use mcpgen_core::progress::Progress;
 use mcpgen_core::{Output, Result};
+use mcpgen_net::Response;
 use reqwest::header::{
     AsHeaderName, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, LINK, LOCATION,
 };
-use reqwest::{Response, StatusCode};
+use reqwest::{Body, StatusCode};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
@@ -82,37 +85,38 @@ pub(crate) enum Cut {
 }
 
 impl HttpReply {
-    /// The reply so far: everything but the body.
-    pub(crate) fn begin(response: &mut Response) -> Self {
-        let headers = std::mem::take(response.headers_mut());
+    /// The reply so far, and its body, which is still to be read.
+    pub(crate) fn begin(response: Response, url: Url) -> (Self, Body) {
+        let (http::response::Parts { status, headers, .. }, body) = response.into_parts();
         let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        Self {
-            status: response.status(),
+        let reply = Self {
+            status,
             media_type: media_type.map(MediaType::parse).unwrap_or_default(),
             headers,
-            url: response.url().clone(),
+            url,
             body: Vec::new(),
             room: Room::default(),
             download: None,
             cut: None,
             is_write_redirected: false,
-        }
+        };
+        (reply, body)
     }
 
     /// Reads a body that is useless in part, so that a break is an error. At the limit, it returns
     /// the bytes that it has taken from the connection and not kept.
     pub(crate) async fn read(
         &mut self,
-        response: &mut Response,
+        body: &mut Body,
         limit: usize,
         share: Share<'_>,
     ) -> Result<Bytes, SendFailure> {
-        match usize::try_from(response.content_length().unwrap_or(0)) {
+        match usize::try_from(body.size_hint().exact().unwrap_or(0)) {
             Ok(length) if length <= limit && self.reserve(length, share).await => {}
             _ => self.cut = Some(Cut::Size),
         }
         while self.cut.is_none()
-            && let Some(chunk) = response.chunk().await.map_err(|cause| SendFailure::new(&cause))?
+            && let Some(chunk) = next_chunk(body, &self.url).await?
         {
             let before = self.body.len();
             self.append(&chunk, limit, share).await;
@@ -126,7 +130,7 @@ impl HttpReply {
     /// Reads a stream or a failure until it ends, breaks off or reaches a limit, and keeps what came.
     pub(crate) async fn collect(
         &mut self,
-        mut response: Response,
+        mut body: Body,
         limits: Limits,
         deadline: Instant,
         progress: &Progress,
@@ -137,7 +141,7 @@ impl HttpReply {
         let left = deadline.duration_since(now).saturating_sub(DEADLINE_MARGIN);
         let end = now + limits.stream_time.min(left);
         while self.cut.is_none() {
-            match timeout_at(end, response.chunk()).await {
+            match timeout_at(end, next_chunk(&mut body, &self.url)).await {
                 Ok(Ok(None)) => return,
                 Ok(Ok(Some(chunk))) => {
                     if timeout_at(end, self.append(&chunk, limit, share)).await.is_err() {
@@ -219,11 +223,22 @@ impl HttpReply {
         let location = self.header(LOCATION).and_then(|target| self.url.join(target).ok());
         ReplyHead {
             status: self.status.as_u16(),
-            link: Some(self.joined_header(&LINK)).filter(|link| !link.is_empty()),
+            link: self
+                .headers
+                .get(LINK)
+                .map(|_| self.joined_header(&LINK))
+                .filter(|link| !link.is_empty()),
             pages,
             download: PendingDownload::new(download),
             location: location.map(String::from),
             retry_after: self.retry_after(),
         }
     }
+}
+
+/// The next piece of the body of a reply from `url`.
+pub(crate) async fn next_chunk(body: &mut Body, url: &Url) -> Result<Option<Bytes>, SendFailure> {
+    let frame = body.frame().await.transpose().map_err(|cause| SendFailure::broken(&cause, url))?;
+    // Only trailers follow the data.
+    Ok(frame.and_then(|frame| frame.into_data().ok()))
 }

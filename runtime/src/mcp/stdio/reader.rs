@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use super::outbox::Outbox;
 use crate::mcp::ids::{IdScanner, Ids};
-use crate::mcp::incoming::{Asked, RawMessage, is_batch, split_batch, without_bom};
+use crate::mcp::incoming::{Asked, RawMessage, is_batch, plain_call, split_batch, without_bom};
 use crate::mcp::wire::refusal;
 
 const MAX_LINE_BYTES: usize = 16 << 20;
@@ -106,6 +106,11 @@ impl Reader {
             scanner.feed(line);
             let message = format!("The message is over the limit of {} MiB.", MAX_LINE_BYTES >> 20);
             return self.refuse(scanner.finish(), ErrorData::invalid_request(message, None));
+        }
+        if let Some((id, mut params)) = plain_call(line) {
+            let meta = params.meta.take().unwrap_or_default();
+            self.ready.push_back(Incoming::Call(ToolCall { id, params, meta }));
+            return Vec::new();
         }
         if !is_batch(line) {
             return self.take_message(line, RawMessage::read(line));
