@@ -160,6 +160,12 @@ fn settings_that_would_let_an_agent_or_nobody_decide_stop_the_start() {
         (format!("{dana}[mounts.notes]\ncommand = 'true'\nenv.KEY = '{token}'"), "for a backend"),
         (format!("token = 'eyJhbGciOiJSUzI1NiJ9.e30.c2ln'\n{issuer}"), "an access token"),
         ("token = 'mcpgen_at_0123456789abcdef'".into(), "an access token"),
+        (
+            format!(
+                "token = '{token}'\n[auth.tokens.ci]\nroles = ['read']\nhash = 'sha256:{hash}'"
+            ),
+            "the token of the caller `ci`",
+        ),
         (format!("token = '{token}'\n{dana}"), "another token of the page"),
         (dana.replace(&token, "short"), "16 or more characters"),
         (approver("dana", "write"), "`write` allows nothing on the approvals page"),
@@ -181,6 +187,23 @@ fn settings_that_would_let_an_agent_or_nobody_decide_stop_the_start() {
     let mut with_backends = desk.deployment.mcpgen(&["serve", "--http", "0"]);
     assert_has(&with_backends.env("MCPGEN_TOKEN", &token).exits(2).err, &["for a backend"]);
     assert_has(&desk.run(&["check", "--offline"]), &["approvals page  opens with dana's token"]);
+}
+
+#[test]
+fn a_shared_token_that_the_server_also_holds_is_only_warned_of() {
+    let shared = format!("token = '{SHARED}'\n");
+    let in_setting = format!("{shared}[journal]\nredact = ['{SHARED}']");
+    for (settings, backend_token, warning) in [
+        (&shared, SHARED, "also a credential for a backend"),
+        (&in_setting, "another-credential", "also in a setting of [journal]"),
+    ] {
+        let desk = desk(settings);
+        let mut command = desk.deployment.mcpgen(&["serve"]);
+        command.env("MCPGEN_TOKEN", backend_token);
+        let server = Server::start(command);
+        assert_eq!(get(&server.bearer(SHARED), "me").status, 200);
+        assert_lacks(&server.logged(warning), &[SHARED]);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The rule that nobody decides their own call.
 //!
 //! One person can be `person:7` when signed in, `oauth:7` with a JWT, `token:laptop` in a script
-//! and the approver `dana`. Ids that differ only in their kind or their case count as one person,
+//! and the approver `lead`. Ids that differ only in their kind or their case count as one person,
 //! and `[approvals.people]` joins the others. Where nothing tells two ids apart, the rule refuses.
 
 use std::collections::BTreeSet;

@@ -65,39 +65,50 @@ impl Tokens {
             let expected = format!("expected {MIN_TOKEN_CHARS} or more characters, with no space");
             return Err(config.error_at(written, expected));
         }
-        let other_use = match self.0.insert(hash_text(&token), holder) {
-            Some(_) => Some("another token of the page".to_owned()),
-            None => use_by_agents(&token, config, server),
-        };
-        if let Some(other) = other_use {
+        let is_shared = matches!(holder.0, Identity::Shared { .. });
+        let clash = |other| {
             let message = format!(
                 "this is also {other}, and whoever has that could decide; \
                  make a token for this alone, as `openssl rand -hex 16` does"
             );
-            return Err(config.error_at(written, message));
+            config.error_at(written, message)
+        };
+        if self.0.insert(hash_text(&token), holder).is_some() {
+            return Err(clash("another token of the page".to_owned()));
+        }
+        if let Some(other) = use_by_agents(&token, config) {
+            return Err(clash(other));
+        }
+        match use_by_server(&token, config, server).map(clash) {
+            // Version 0.1 started with such a shared token, and no agent is given it.
+            Some(clash) if is_shared => tracing::warn!("{clash}"),
+            Some(clash) => return Err(clash),
+            None => {}
         }
         server.add_secret(&token);
         Ok(())
     }
 }
 
-/// What else a token is, if an agent may hold it as that.
-fn use_by_agents(token: &str, config: &Config, server: &Server) -> Option<String> {
+/// What else a token is, if an agent presents it as that.
+fn use_by_agents(token: &str, config: &Config) -> Option<String> {
     // Over standard input the variables of `[auth]` need not be set.
     let read = |text: &Text| config.text(text).unwrap_or_default();
     let (hash, auth) = (hash_text(token), &config.auth);
     let caller = auth.tokens.iter().find(|(_, it)| read(&it.hash).eq_ignore_ascii_case(&hash));
-    let is_jwt = auth.oauth.is_some() && jsonwebtoken::decode_header(token).is_ok();
-
     if let Some((name, _)) = caller {
-        Some(format!("the token of the caller `{name}`"))
-    } else if is_jwt || token.starts_with(ACCESS_TOKEN_PREFIX) {
-        Some("an access token for /mcp".to_owned())
-    } else if server.redact(token) == REDACTED {
-        Some("a credential for a backend".to_owned())
-    } else {
-        // Such as a caller's own backend credential, which is no secret of the server yet.
-        let table = config.tables_with(token).into_iter().find(|table| table != "approvals");
-        table.map(|table| format!("in a setting of [{table}]"))
+        return Some(format!("the token of the caller `{name}`"));
     }
+    let is_jwt = auth.oauth.is_some() && jsonwebtoken::decode_header(token).is_ok();
+    (is_jwt || token.starts_with(ACCESS_TOKEN_PREFIX)).then(|| "an access token for /mcp".into())
+}
+
+/// What else a token is, if the server holds it as that.
+fn use_by_server(token: &str, config: &Config, server: &Server) -> Option<String> {
+    if server.redact(token) == REDACTED {
+        return Some("a credential for a backend".to_owned());
+    }
+    // Such as a caller's own backend credential, which is no secret of the server yet.
+    let table = config.tables_with(token).into_iter().find(|table| table != "approvals");
+    table.map(|table| format!("in a setting of [{table}]"))
 }
