@@ -33,7 +33,7 @@ def test_nothing_moves_whoever_decides_and_whatever_arrives_or_expires(site, siz
     mine, theirs, expiring, aimed_at, _ = (Card(tab, id) for id in ids)
     before = places(tab)
     mine.click("Allow")
-    mine.says("Allowed by Ada (unverified)")
+    mine.says("Allowed by unverified Ada")
     aimed_at.at("text=Allow").hover()
     pointer = middle(aimed_at.at("text=Allow"))
 
@@ -42,8 +42,8 @@ def test_nothing_moves_whoever_decides_and_whatever_arrives_or_expires(site, siz
     site.agent.data(*ticket("0", _approval=ids[0]))
     site.agent.data("work_fail", {"_work": work, "reason": "Given up"})
     Card(tab, site.ask("late")).says("Waits until")
-    theirs.says("Denied by Ben")
-    Card(tab, "Which printer?").says("Answered by Ben")
+    theirs.says("Denied by unverified Ben")
+    Card(tab, "Which printer?").says("Answered by unverified Ben")
     mine.says("The call was made")
     expiring.says("Expired")
 
@@ -64,8 +64,8 @@ def test_no_click_is_dropped_while_others_decide(site):
         for point, id in zip(points, ids[1::2], strict=True):
             ben.submit(site.decide, id, "allow")
             tab.device("mouse").click(*point)
-    eventually(lambda: tab.at(".status:has-text('Denied by Ada')").count() == 10)
-    eventually(lambda: tab.at(".status:has-text('Allowed by Ben')").count() == 10)
+    eventually(lambda: tab.at(".status:has-text('Denied by unverified Ada')").count() == 10)
+    eventually(lambda: tab.at(".status:has-text('Allowed by unverified Ben')").count() == 10)
     assert [site.status(id) for id in ids] == ["denied", "allowed"] * 10
 
 
@@ -86,6 +86,15 @@ def test_a_decision_can_be_changed_and_a_double_click_is_one_decision(site):
     card.at(".undo, .allow").evaluateAll("buttons => buttons.forEach((button) => button.click())")
     card.says("Allowed")
     assert site.api(f"approvals/{id}")["version"] == version + 6
+    card.click("Undo")
+    card.says("Waits")
+    # An Allow that is taken back before its turn is never sent.
+    card.at(".deny, .allow").evaluateAll("buttons => buttons.reverse().forEach((button) => button.click())")
+    card.says("Denied")
+    assert site.api(f"approvals/{id}")["version"] == version + 8
+
+    card.click("Allow")
+    card.says("Allowed")
     site.agent.data(*ticket(_approval=id))
     card.says("The call was made")
     card.click("Deny")
@@ -102,8 +111,8 @@ def test_a_lost_reply_or_request_shows_the_true_state(site):
     card.click("Allow")
     tab.fill("Answer", "The blue one")
     question.click("Send")
-    eventually(lambda: card.at(".status").innerText().strip().startswith("Allowed by Ada"))
-    eventually(lambda: question.at(".status").innerText().strip().startswith("Answered by Ada"))
+    eventually(lambda: card.at(".status").innerText().strip().startswith("Allowed by unverified Ada"))
+    eventually(lambda: question.at(".status").innerText().strip().startswith("Answered by unverified Ada"))
 
     tab.disturb("POST", "request")
     Card(tab, lost).click("Allow")
@@ -121,12 +130,12 @@ def test_the_decision_of_someone_else_is_never_overruled_by_accident(site):
     tab.at("#trouble:has-text('out of date')").waitFor()
     site.decide(unseen, "deny", reason="Not today")
     Card(tab, unseen).click("Allow", times=2)
-    Card(tab, unseen).says("Denied by Ben")
+    Card(tab, unseen).says("Denied by unverified Ben")
     Card(tab, unseen).says("Not today")
     assert any("Someone else was first" in said for said in tab.at("#news p").allTextContents())
 
     tab.disturb()
-    Card(tab, seen).says("Allowed by Ben")
+    Card(tab, seen).says("Allowed by unverified Ben")
     Card(tab, seen).click("Deny")
     Card(tab, seen).says("undo that first")
     assert (site.status(seen), site.status(unseen)) == ("allowed", "denied")
@@ -139,7 +148,7 @@ def test_focus_and_typing_survive_and_decisions_are_announced(site):
     Card(tab, second).at("input").focus()
     keyboard.type("Too ")
     site.decide(first, "allow")
-    Card(tab, first).says("Allowed by Ben")
+    Card(tab, first).says("Allowed by unverified Ben")
     Card(tab, site.ask("third")).says("Waits")
     keyboard.type("broad")
     for keys, focused, said in [(["Tab", "Enter"], "Deny", "Denied"), (["Shift+Tab"] * 2 + ["Enter"], "Undo", "Waits")]:

@@ -67,9 +67,20 @@ def test_a_card_says_that_the_same_call_was_denied_before(site, desk):
     deny_long_ago(site, desk, denied, "Wrong queue")
     again = site.ask()
     tab = site.enter()
-    assert again != denied and "Denied before by Ben" in tab.text and "Wrong queue" in tab.text
+    assert again != denied and "Denied before by unverified Ben" in tab.text and "Wrong queue" in tab.text
     Card(tab, again).at("text=Denied before").click()
-    Card(tab, denied).says("Denied by Ben")
+    Card(tab, denied).says("Denied by unverified Ben")
+
+
+def test_a_cleared_card_comes_back_only_if_it_waits_again(site):
+    id = site.ask()
+    site.decide(id, "deny")
+    tab = site.enter("?show=all")
+    tab.press("Clear decided", stays=True)
+    Card(tab, site.ask("another")).says("Waits")
+    assert id not in tab.text
+    site.decide(id, "undo")
+    Card(tab, id).says("Waits")
 
 
 @pytest.mark.parametrize("repeats", [100, 20_000], ids=["listed", "fetched"])

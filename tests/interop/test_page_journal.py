@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from support.approvals_page import serving
 from support.desk import READ, Desk, ticket
 from support.replica import bearer, eventually, fetch
 
@@ -36,9 +37,15 @@ def tokens(desk):
 
 
 @pytest.fixture
-def server(desk, tokens):
-    with desk.serve() as replica:
-        yield replica
+def site(desk, tokens, new_tab):
+    """On PostgreSQL, it has two replicas and a path."""
+    with serving(desk, new_tab) as site:
+        yield site
+
+
+@pytest.fixture
+def server(site):
+    return site.replica
 
 
 @pytest.fixture
@@ -47,11 +54,11 @@ def ci(server, tokens):
 
 
 @pytest.fixture
-def visit(new_tab, server):
+def visit(new_tab, site):
     with closing(new_tab()) as tab:
 
         def signed_in(query="view=journal"):
-            tab.open(f"{server.origin}/approvals/?{query}")
+            tab.open(f"{site.url}/?{query}")
             tab.fill("Approvals token", TOKEN)
             tab.press("Sign in", stays=True)
             return tab

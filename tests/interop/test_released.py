@@ -5,6 +5,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from support.commands import CHECKOUT
 from support.desk import ticket
 
@@ -62,3 +64,17 @@ def test_every_row_is_kept_and_the_server_goes_on_from_them(stateful_desk, postg
     desk.run("call", name, json.dumps(arguments))
     last = desk.journal()[-1]
     assert (last["type"], last["tool"]) == ("tool.completed", name) and last["id"] > 12
+
+
+@pytest.mark.parametrize(("status", "refused"), [("denied", "allow"), ("denied", "undo"), ("allowed", "undo")])
+def test_a_decided_call_whose_arguments_were_not_kept_can_only_be_denied(desk, status, refused):
+    file = shutil.copyfile(RELEASED / "state.db", desk.folder / "state.db")
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("UPDATE mcpgen_approvals SET status = ?, expires_at = 2 * expires_at", [status])
+        [(id,)] = database.execute("SELECT id FROM mcpgen_approvals")
+    desk.state = f"sqlite://{file}"
+    desk.configure("state.name = 'desk'")
+    with pytest.raises(RuntimeError, match="can only be denied"):
+        desk.run("approvals", refused, id)
+    desk.run("approvals", "deny", id)
+    assert json.loads(desk.run("approvals", "list", "--all", "--json"))["status"] == "denied"

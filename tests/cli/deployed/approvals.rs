@@ -12,12 +12,6 @@ pub(super) fn desk(settings: &str) -> Desk {
     Desk::new(&format!("policy.approve = ['effect:write']\n{settings}"))
 }
 
-/// Makes a call that must be held back, and gives the id of its approval.
-#[track_caller]
-pub(super) fn ask(caller: &Caller<'_>, call: &Value) -> String {
-    caller.fails(call, "needs_approval")["approval"].as_str().unwrap().to_owned()
-}
-
 pub(super) fn approved(title: &str, id: &str) -> Value {
     with(write(title), "_approval", id)
 }
@@ -28,17 +22,17 @@ fn an_approval_is_for_one_caller_one_call_and_one_use() {
     let (ours, theirs) = (desk.token("ours", "write"), desk.token("theirs", "write"));
     let server = desk.serve();
     let agent = server.bearer(&ours);
-    let id = ask(&agent, &write("Jam"));
-    assert_eq!(ask(&agent, &write("Jam")), id);
-    assert_eq!(ask(&agent, &approved("Jam", &id)), id);
+    let id = agent.approval_for(&write("Jam"));
+    assert_eq!(agent.approval_for(&write("Jam")), id);
+    assert_eq!(agent.approval_for(&approved("Jam", &id)), id);
     assert_includes(
         &json_lines(&desk.run(&["approvals", "list", "--json"])),
         json!([{"id": id, "caller": "token:ours", "arguments": write("Jam")["arguments"]}]),
     );
 
     desk.run(&["approvals", "allow", &id]);
-    assert_ne!(ask(&agent, &approved("Another", &id)), id);
-    assert_ne!(ask(&server.bearer(&theirs), &approved("Jam", &id)), id);
+    assert_ne!(agent.approval_for(&approved("Another", &id)), id);
+    assert_ne!(server.bearer(&theirs).approval_for(&approved("Jam", &id)), id);
     assert_eq!(desk.backend.take(), []);
 
     assert_eq!(agent.data(&approved("Jam", &id)), done());
@@ -53,7 +47,7 @@ fn an_approval_is_for_one_caller_one_call_and_one_use() {
 fn of_calls_that_race_on_two_replicas_one_spends_the_approval() {
     let desk = desk("");
     let replicas = [desk.serve(), desk.serve()];
-    let id = ask(&replicas[0].anonymous(), &write("Jam"));
+    let id = replicas[0].anonymous().approval_for(&write("Jam"));
     desk.run(&["approvals", "allow", &id]);
     assert_eq!(race(&replicas, &approved("Jam", &id)).len(), 1);
     assert_eq!(desk.backend.take().len(), 1);
@@ -63,7 +57,7 @@ fn of_calls_that_race_on_two_replicas_one_spends_the_approval() {
 fn a_person_can_take_an_approval_back_and_the_agent_is_told_why() {
     let desk = desk("");
     let server = desk.serve();
-    let id = ask(&server.anonymous(), &write("Jam"));
+    let id = server.anonymous().approval_for(&write("Jam"));
     desk.run(&["approvals", "allow", &id]);
     desk.run(&["approvals", "deny", &id, "--reason", "Wrong queue"]);
     for call in [approved("Jam", &id), write("Jam")] {
@@ -83,7 +77,7 @@ fn an_approval_is_given_back_while_the_backend_is_down() {
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let url = format!("http://{}", closed.local_addr().unwrap());
     let server = Server::start(desk.deployment.mcpgen(&["serve", "--base-url", &url]));
-    let id = ask(&server.anonymous(), &write("Jam"));
+    let id = server.anonymous().approval_for(&write("Jam"));
     desk.run(&["approvals", "allow", &id]);
     for _ in 0..2 {
         server.anonymous().fails(&approved("Jam", &id), "unavailable");
@@ -111,7 +105,7 @@ fn an_approval_is_spent_by_a_request_that_arrived_whatever_the_reply() {
         let desk =
             Desk::with_backend("policy.approve = ['open_ticket']\nbackend.retries = 0", reply);
         let server = desk.serve();
-        let id = ask(&server.anonymous(), &write("Jam"));
+        let id = server.anonymous().approval_for(&write("Jam"));
         desk.run(&["approvals", "allow", &id]);
         assert_eq!(server.anonymous().call(&approved("Jam", &id))["isError"], true);
         server.anonymous().fails(&approved("Jam", &id), "denied");
@@ -148,7 +142,7 @@ fn the_agent_gets_a_link_where_there_is_a_page() {
 fn an_approval_that_nobody_decides_expires_as_a_denial() {
     let desk = desk("approvals.expire_after = '1ms'");
     let server = desk.serve();
-    let id = ask(&server.anonymous(), &write("Jam"));
+    let id = server.anonymous().approval_for(&write("Jam"));
     eventually(|| desk.run(&["approvals", "list"]).is_empty().then_some(()));
     assert_has(&desk.deployment.mcpgen(&["approvals", "allow", &id]).exits(1).err, &["expired"]);
     server.anonymous().fails(&approved("Jam", &id), "denied");
@@ -176,7 +170,7 @@ fn a_bot_decides_through_the_api_with_a_token_that_no_agent_has() {
     let token = desk.token("agent", "write");
     let server = desk.serve();
     let (agent, bot) = (server.bearer(&token), server.bearer(API_TOKEN));
-    let [good, bad] = ["Good", "Bad"].map(|title| ask(&agent, &write(title)));
+    let [good, bad] = ["Good", "Bad"].map(|title| agent.approval_for(&write(title)));
     let decide = |caller: &Caller<'_>, id: &str, decision: &str| {
         let body = json!({"decision": decision, "by": "the chat"}).to_string();
         caller.send(&format!("POST /approvals/api/approvals/{id}"), &body).status
@@ -217,7 +211,7 @@ fn the_webhook_gets_a_signed_preview_without_secrets() {
     let server = desk.serve();
     let body = json!({"queue": 1, "password": "open-sesame", "title": "long ".repeat(1000)});
     let call = tool("open_ticket", json!({"tenant": "acme", "body": body}));
-    let id = ask(&server.anonymous(), &call);
+    let id = server.anonymous().approval_for(&call);
 
     let Request { headers, body, .. } = eventually(|| bot.take().pop());
     let signed = format!("{}.{}.{body}", headers["webhook-id"], headers["webhook-timestamp"]);

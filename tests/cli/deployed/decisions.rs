@@ -2,7 +2,7 @@
 
 use std::sync::Barrier;
 
-use super::approvals::{API_TOKEN, approved, ask, desk};
+use super::approvals::{API_TOKEN, approved, desk};
 use super::support::*;
 
 fn desk_with_page(settings: &str) -> Desk {
@@ -26,19 +26,19 @@ fn a_decision_and_the_arguments_stay_until_the_call_is_made() {
     let desk = desk("");
     let server = desk.serve();
     let agent = server.anonymous();
-    let id = ask(&agent, &write("Jam"));
+    let id = agent.approval_for(&write("Jam"));
     let all = || json_lines(&desk.run(&["approvals", "list", "--all", "--json"]));
     desk.run(&["approvals", "deny", &id, "--reason", "Wrong queue", "--by", "ann"]);
     assert_eq!(desk.run(&["approvals", "list"]), "");
     let shown = desk.run(&["approvals", "list", "--all"]);
-    assert_has(&shown, &["denied by ann (unverified): Wrong queue", "Jam"]);
+    assert_has(&shown, &["denied by (unverified) ann: Wrong queue", "Jam"]);
 
     desk.run(&["approvals", "allow", &id]);
     desk.run(&["approvals", "undo", &id, "--by", "bob"]);
     let waiting = json!({"status": "pending", "decided_by": null, "reason": null, "version": 4});
     assert_includes(&all()[0], waiting);
     assert_eq!(all()[0]["arguments"], write("Jam")["arguments"]);
-    assert_eq!(ask(&agent, &approved("Jam", &id)), id);
+    assert_eq!(agent.approval_for(&approved("Jam", &id)), id);
 
     desk.run(&["approvals", "allow", &id, "--by", "bob"]);
     agent.data(&approved("Jam", &id));
@@ -54,7 +54,7 @@ fn a_decision_and_the_arguments_stay_until_the_call_is_made() {
 fn of_people_who_decide_at_once_on_two_replicas_one_wins_and_the_others_see_it() {
     let desk = desk_with_page("");
     let replicas = [desk.serve(), desk.serve()];
-    let id = ask(&replicas[0].anonymous(), &write("Jam"));
+    let id = replicas[0].anonymous().approval_for(&write("Jam"));
     let start = Barrier::new(6);
     let body = |person: usize| {
         let decision = ["allow", "deny", "deny"][person % 3];
@@ -83,8 +83,8 @@ fn a_list_is_filtered_and_paged_and_its_poll_ends_on_a_changed_decision() {
     let desk = desk_with_page("");
     let (ci, other) = (desk.token("ci", "write"), desk.token("other", "write"));
     let server = desk.serve();
-    let [a, b] = ["a", "b"].map(|title| ask(&server.bearer(&ci), &write(title)));
-    let c = ask(&server.bearer(&other), &write("c"));
+    let [a, b] = ["a", "b"].map(|title| server.bearer(&ci).approval_for(&write(title)));
+    let c = server.bearer(&other).approval_for(&write("c"));
     let first = list(&server, "limit=2&status=pending");
     assert_eq!((ids(&first), &first["total"]), (vec![&*a, &*b], &json!(3)));
 
@@ -141,7 +141,7 @@ fn a_call_comes_with_its_route_its_objective_and_an_earlier_denial() {
     let agent = server.anonymous();
     let work = agent.data(&tool("work_create", json!({"objective": "Clear the queue"})));
     let call = with(write("Jam"), "_work", work["id"].as_str().unwrap());
-    let denied = ask(&agent, &call);
+    let denied = agent.approval_for(&call);
     decide(&server, &denied, json!({"decision": "deny", "by": "ann", "reason": "Not now"}));
 
     let again = eventually(|| {
@@ -155,7 +155,7 @@ fn a_call_comes_with_its_route_its_objective_and_an_earlier_denial() {
             {
                 "title": "Open a ticket", "method": "POST", "path": "/{tenant}/tickets",
                 "objective": "Clear the queue", "refusal": null,
-                "denied_before": {"id": denied, "by": "ann", "reason": "Not now"},
+                "denied_before": {"id": denied, "by": "ann", "verified": false, "reason": "Not now"},
             },
         ]),
     );
@@ -166,14 +166,14 @@ fn a_call_comes_with_its_route_its_objective_and_an_earlier_denial() {
 fn arguments_are_escaped_once_and_hide_nothing() {
     let desk = desk_with_page("");
     let server = desk.serve();
-    ask(&server.anonymous(), &write("שלום a\u{200b}b \"c\""));
+    server.anonymous().approval_for(&write("שלום a\u{200b}b \"c\""));
     let text = r#""title": "שלום a\u200bb \"c\"""#;
     assert_has(list(&server, "")["approvals"][0]["arguments_text"].as_str().unwrap(), &[text]);
     assert_has(&desk.run(&["approvals", "list"]), &[text]);
 
     let mut large = write("Large");
     large["arguments"]["body"]["lines"] = json!(vec!["line"; 20_000]);
-    let shown = list(&server, &format!("id={}", ask(&server.anonymous(), &large)));
+    let shown = list(&server, &format!("id={}", server.anonymous().approval_for(&large)));
     let preview = shown["approvals"][0]["preview"].as_str().unwrap();
     assert!(preview.starts_with("{\"") && !preview.contains('\\'), "{preview}");
 }

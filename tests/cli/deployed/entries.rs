@@ -98,7 +98,9 @@ fn entries_are_found_by_parts_of_names_and_records_by_whole_ones() {
     let (ci, other) = (json!({"caller": "token:ci"}), json!({"caller": "token:other"}));
     for (query, expected) in [
         ("", json!([other, ci])),
+        ("caller=&tool=&outcome=&approval=&work=&since=&until=", json!([other, ci])),
         ("caller=CI", json!([ci])),
+        ("caller=+ci+", json!([ci])),
         ("caller=%25", json!([])),
         ("caller=c_", json!([])),
         ("tool=Open", json!([other])),

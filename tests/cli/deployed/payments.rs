@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::approvals::{approved, ask};
+use super::approvals::approved;
 use super::support::*;
 
 const RECIPIENT: &str = "0x1111111111111111111111111111111111111111";
@@ -108,7 +108,7 @@ fn a_price_is_listed_and_demanded_and_other_tools_stay_free() {
 fn a_payment_that_fails_leaves_the_approval_unspent() {
     let shop = Shop::new("policy.approve = ['open_ticket']");
     let server = shop.desk.serve();
-    let id = ask(&server.anonymous(), &write("Jam"));
+    let id = server.anonymous().approval_for(&write("Jam"));
     shop.desk.run(&["approvals", "allow", &id]);
     let call = |signature, nonce| paid(approved("Jam", &id), &payment(signature, nonce));
     assert_demands(&server.anonymous().call(&call("broke", 1)), "no funds");

@@ -1,6 +1,5 @@
 //! Works, which group calls so that an agent can pick a job up.
 
-use super::approvals::ask;
 use super::support::*;
 
 fn create(caller: &Caller<'_>) -> String {
@@ -101,7 +100,7 @@ fn a_work_waits_for_approval_while_one_of_its_calls_does() {
     let server = desk.serve();
     let agent = server.anonymous();
     let work = create(&agent);
-    let [a, b] = ["a", "b"].map(|title| ask(&agent, &within(&work, write(title))));
+    let [a, b] = ["a", "b"].map(|title| agent.approval_for(&within(&work, write(title))));
     for (decision, id, status) in [
         ("deny", &a, "waiting_approval"),
         ("deny", &b, "in_progress"),
@@ -124,7 +123,7 @@ fn a_work_goes_on_once_its_approval_has_expired() {
     let desk = Desk::new(settings);
     let server = desk.serve();
     let work = create(&server.anonymous());
-    ask(&server.anonymous(), &within(&work, write("Jam")));
+    server.anonymous().approval_for(&within(&work, write("Jam")));
     eventually(|| desk.run(&["approvals", "list"]).is_empty().then_some(()));
     assert_eq!(server.anonymous().data(&report(&work))["status"], "in_progress");
 }

@@ -71,6 +71,7 @@ pub(super) struct Background {
     objective: Option<String>,
     denial_id: Option<String>,
     denial_by: Option<String>,
+    denial_verified: Option<u8>,
     denial_at: Option<Time>,
     denial_reason: Option<String>,
 }
@@ -79,11 +80,18 @@ impl Approval {
     /// As the command, the API and the webhook show it. Write it with [`long_numbers::to_string`].
     pub fn to_json(&self) -> Value {
         let arguments = self.arguments.as_ref().and_then(|text| long_numbers::parse(text).ok());
-        let Background { objective, denial_id, denial_by, denial_at, denial_reason } =
-            &self.background;
+        let Background {
+            objective,
+            denial_id,
+            denial_by,
+            denial_verified,
+            denial_at,
+            denial_reason,
+        } = &self.background;
         let denied_before = denial_id.as_ref().map(|id| {
             let at = denial_at.and_then(Time::text_if_set);
-            json!({"id": id, "by": denial_by, "at": at, "reason": denial_reason})
+            let verified = denial_by.as_ref().map(|_| *denial_verified == Some(1));
+            json!({"id": id, "by": denial_by, "verified": verified, "at": at, "reason": denial_reason})
         });
         json!({
             "id": self.id,
@@ -134,10 +142,10 @@ impl Approval {
         Decider::stored(self.decided_by.as_deref(), self.decided_verified)
     }
 
-    /// Such as `denied by ann (unverified)`.
+    /// Such as `denied by (unverified) oncall`. After the name, the mark could pass for a reason.
     pub(super) fn standing(&self) -> String {
         let by = self.decider().map_or_else(String::new, |Decider { name, is_verified }| {
-            format!(" by {name}{}", if is_verified { "" } else { " (unverified)" })
+            format!(" by {}{name}", if is_verified { "" } else { "(unverified) " })
         });
         match self.status {
             ApprovalStatus::Pending => "waiting".to_owned(),

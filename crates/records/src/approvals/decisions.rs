@@ -70,7 +70,9 @@ pub fn decide(
     if approval.status == status && !has_new_reason && (is_own || !is_stale) {
         return Ok(Ok(approval));
     }
-    if is_stale || !approval.is_changeable() {
+    // Version 0.1 forgot the arguments with the decision, and nobody should allow what they cannot read.
+    let is_blind = approval.arguments.is_none() && *choice != Choice::Deny;
+    if is_stale || is_blind || !approval.is_changeable() {
         return Ok(Err(Undecided::Conflict(approval.into())));
     }
 
@@ -93,6 +95,9 @@ impl fmt::Display for Undecided {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self::Conflict(approval) = self else { return f.write_str("does not exist") };
         match approval.status {
+            _ if approval.is_changeable() && approval.arguments.is_none() => {
+                f.write_str("was decided under version 0.1, which did not keep the arguments, so it can only be denied")
+            }
             _ if approval.is_changeable() => {
                 write!(f, "has changed meanwhile, and is now {}", approval.standing())
             }

@@ -29,6 +29,7 @@ pub(super) fn select(
 ) -> Result<Vec<Approval>, DbError> {
     let sql = format!(
         "SELECT chosen.*, objective, denial.id AS denial_id, denial.decided_by AS denial_by, \
+            denial.decided_verified AS denial_verified, \
             denial.decided_at AS denial_at, denial.reason AS denial_reason \
          FROM (SELECT {COLUMNS}, {arguments} AS arguments FROM mcpgen_approvals WHERE {condition}) chosen \
          LEFT JOIN mcpgen_works ON mcpgen_works.id = chosen.work_id \

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::changes::Changes;
-use super::{ApiError, ApiResult, Console, Shared, Shown};
+use super::{ApiError, ApiResult, Console, Shared, Shown, bad_request, given};
 use crate::console::access::Approver;
 
 const USUAL_LIMIT: usize = 100;
@@ -237,18 +237,9 @@ fn shown_list(console: &Console, approver: &Approver, listed: Listed, cursor: St
     })
 }
 
-/// An empty parameter counts as none, as a form sends it.
-fn given(parameter: Option<String>) -> Option<String> {
-    parameter.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
 fn position(after: Option<String>) -> Result<Position, ApiError> {
     let position = given(after).map_or(Some(Position::default()), |text| Position::parse(&text));
-    position.ok_or_else(|| bad_request("`after` must be the `next` of an earlier answer.".into()))
-}
-
-fn bad_request(message: String) -> ApiError {
-    ApiError(StatusCode::BAD_REQUEST, message)
+    position.ok_or_else(|| bad_request("`after` must be the `next` of an earlier answer."))
 }
 
 fn no_such_approval() -> ApiError {

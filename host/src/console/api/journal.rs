@@ -15,7 +15,7 @@ use mcpgen_records::{Callers, works};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ApiError, ApiResult, Console, Shared, Shown};
+use super::{ApiError, ApiResult, Console, Shared, Shown, bad_request, given};
 use crate::console::access::{Approver, Forbidden};
 
 const PER_PAGE: u32 = 50;
@@ -69,20 +69,17 @@ struct Search {
 
 impl Search {
     fn filter(self, console: &Console, approver: &Approver) -> Result<EntryFilter, ApiError> {
-        let Self { caller, tool, outcome, approval, work, only, since, until, .. } = self;
-        let (callers, server) = (readable(approver)?, Some(console.name.clone()));
-        let (since, until) = (time("since", since)?, time("until", until)?);
         Ok(EntryFilter {
-            callers,
-            server,
-            caller,
-            tool,
-            outcome,
-            approval,
-            work,
-            only,
-            since,
-            until,
+            callers: readable(approver)?,
+            server: Some(console.name.clone()),
+            caller: given(self.caller),
+            tool: given(self.tool),
+            outcome: given(self.outcome),
+            approval: given(self.approval),
+            work: given(self.work),
+            only: self.only,
+            since: time("since", given(self.since))?,
+            until: time("until", given(self.until))?,
         })
     }
 }
@@ -138,12 +135,8 @@ fn readable(approver: &Approver) -> Result<Callers, Forbidden> {
 fn time(name: &str, text: Option<String>) -> Result<Option<Time>, ApiError> {
     let parsed = text.map(|text| humantime::parse_rfc3339(&text).map(Time::from)).transpose();
     parsed.map_err(|_| {
-        bad_request(&format!("`{name}` must be a time in UTC, such as 2026-01-31T09:00:00Z."))
+        bad_request(format!("`{name}` must be a time in UTC, such as 2026-01-31T09:00:00Z."))
     })
-}
-
-fn bad_request(message: &str) -> ApiError {
-    ApiError(StatusCode::BAD_REQUEST, message.to_owned())
 }
 
 fn shown(entries: &[Entry]) -> Value {

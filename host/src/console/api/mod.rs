@@ -106,7 +106,16 @@ impl Console {
     }
 }
 
+/// An empty parameter counts as none, as a form sends it.
+fn given(parameter: Option<String>) -> Option<String> {
+    parameter.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
 struct ApiError(StatusCode, String);
+
+fn bad_request(message: impl Into<String>) -> ApiError {
+    ApiError(StatusCode::BAD_REQUEST, message.into())
+}
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {

@@ -13,6 +13,13 @@ import { time } from "./time.js";
  * @typedef {"pending" | "allowed" | "denied" | "spent" | "expired"} Status
  * @typedef {"allow" | "deny" | "undo"} Decision
  *
+ * @typedef {object} Denial
+ * @property {string} id
+ * @property {string | null} by
+ * @property {boolean | null} verified
+ * @property {string | null} at
+ * @property {string | null} reason
+ *
  * @typedef {object} Approval
  * @property {string} id
  * @property {Status} status
@@ -36,7 +43,7 @@ import { time } from "./time.js";
  * @property {string | null} decided_by
  * @property {boolean | null} decided_verified
  * @property {string | null} decided_at
- * @property {{id: string, by: string | null, at: string | null, reason: string | null} | null} denied_before
+ * @property {Denial | null} denied_before
  * @property {string | null} refusal Why this person may not decide it.
  */
 
@@ -55,6 +62,8 @@ export class ApprovalCard {
   #ownVersion = -1;
   /** Clicks are carried out in the order in which they came. */
   #clicks = Promise.resolve();
+  /** @type {Decision | undefined} */
+  #lastClick;
 
   #reason = element("input", { placeholder: "Reason", ariaLabel: "Reason", maxLength: 1000 });
   #buttons = {
@@ -111,7 +120,10 @@ export class ApprovalCard {
   /** @param {Decision} decision */
   #click(decision) {
     const reason = decision === "undo" ? undefined : this.#reason.value.trim();
+    this.#lastClick = decision;
     this.#clicks = this.#clicks.then(async () => {
+      // It was taken back while it waited its turn. Were it sent, the call could be made before the next click counts.
+      if (decision === "allow" && this.#lastClick !== "allow") return;
       if (this.#has(decision)) return this.#status.showNote(this.#remarkOnRepeat(reason));
       this.#status.showNote(this.#obstacle(decision) ?? (await this.#decide(decision, reason)));
     });
@@ -213,7 +225,7 @@ function describe(approval) {
         "p",
         { className: "denial brief bad" },
         link({ id: denial.id }, "Denied before"),
-        ...by(denial.by, true),
+        ...by(denial.by, denial.verified),
         ...at(denial.at),
         ...because(denial.reason),
       ),

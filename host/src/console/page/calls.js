@@ -47,6 +47,8 @@ export function showCalls(root, me) {
 class CallList {
   /** @type {Map<string, Card>} Also those that are filtered out, with what was typed in them. */
   #cards = new Map();
+  /** @type {Set<string>} A list of all calls would bring these back with its next change. */
+  #cleared = new Set();
   #watching = new AbortController();
   /** @type {Listing | undefined} */
   #listing;
@@ -71,6 +73,7 @@ class CallList {
     this.#watching.abort();
     this.#watching = new AbortController();
     this.#listing = undefined;
+    this.#cleared.clear();
     fill(this.element);
     this.#summarize();
     this.#watch(this.#watching.signal);
@@ -88,6 +91,7 @@ class CallList {
       if (card.isWaiting) continue;
       card.element.remove();
       this.#cards.delete(id);
+      this.#cleared.add(id);
     }
     this.#summarize();
   }
@@ -120,7 +124,7 @@ class CallList {
    * @returns {Set<string>} The ids in it.
    */
   #add(listing) {
-    const cards = this.#update(listing);
+    const cards = this.#update(listing).filter((card) => card.isWaiting || !this.#cleared.has(card.id));
     this.element.append(...cards.map((card) => card.element).filter((card) => !card.isConnected));
     this.#summarize();
     return new Set(cards.map((card) => card.id));

@@ -97,12 +97,12 @@ export const whyNot = (refusal) => (refusal ? explain(refusal) : "That did not a
 export const signature = (me) => (me.verified || !me.name ? {} : { by: me.name });
 
 /**
- * The words "by Ada (unverified)", if a person is known.
+ * The words "by unverified oncall", if a person is known. The mark comes first, where no name can push it out of sight.
  * @param {string | null | undefined} name
  * @param {boolean | null | undefined} isVerified
  * @returns {Child[]}
  */
-export const by = (name, isVerified) => (name ? [" by ", untrusted(name), !isVerified && " (unverified)"] : []);
+export const by = (name, isVerified) => (name ? [" by ", !isVerified && "unverified ", untrusted(name)] : []);
 
 /**
  * Who asked, when, and for which work.
