@@ -129,6 +129,7 @@ impl HttpBackend {
             }
             Binding::Convex(function) => Box::new(ConvexFunction(function)),
             Binding::JsonRpc(method) => Box::new(RpcMethod(method)),
+            Binding::Graphql(_) => return Err(Error::internal("GraphQL cannot be called.")),
             Binding::Mcp(_) => {
                 let message = "The backend is an MCP server, which only a program run by \
                                mcpgen-host can call.";

@@ -44,12 +44,16 @@ pub struct Catalog<S = Schema> {
     /// The schemas that `{"$ref": "#/definitions/NAME"}` refers to. Names need no escaping.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub definitions: BTreeMap<String, S>,
+    /// The types of a GraphQL schema that a selection can reach, which [`Catalog::graphql_type`]
+    /// reads. They are not JSON Schemas, but are kept as text in the same way.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub graphql: BTreeMap<String, S>,
 }
 
 impl<S> Catalog<S> {
     pub(crate) fn map_schemas(self, keep: impl Fn(S) -> Schema) -> Catalog {
         let operations = self.operations.into_iter().map(|each| each.map_schemas(&keep));
-        let definitions = self.definitions.into_iter().map(|(name, schema)| (name, keep(schema)));
+        let named = |all: BTreeMap<String, S>| all.into_iter().map(|(name, it)| (name, keep(it)));
         Catalog {
             edition: self.edition,
             title: self.title,
@@ -61,13 +65,14 @@ impl<S> Catalog<S> {
             operations: operations.collect(),
             excluded: self.excluded,
             rust: self.rust,
-            definitions: definitions.collect(),
+            definitions: named(self.definitions).collect(),
+            graphql: named(self.graphql).collect(),
         }
     }
 }
 
 impl Catalog {
-    /// Keeps some operations, and of the definitions and tags only those that they reach.
+    /// Keeps some operations, and of the definitions, types and tags only those that they reach.
     pub fn retain(&mut self, keep: impl FnMut(&Operation) -> bool) {
         let before = self.operations.len();
         self.operations.retain(keep);
@@ -88,5 +93,6 @@ impl Catalog {
             }
         }
         self.definitions = reached;
+        self.retain_graphql_types();
     }
 }

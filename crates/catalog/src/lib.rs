@@ -8,6 +8,7 @@ mod diff;
 mod edition;
 mod effect;
 mod function;
+mod graphql;
 mod http;
 mod kept;
 mod lock;
@@ -26,6 +27,10 @@ pub use crate::diff::{Change, ChangeKind};
 pub use crate::edition::{Edition, UnknownEdition};
 pub use crate::effect::Effect;
 pub use crate::function::{FunctionBinding, FunctionKind, Scalar, is_deploy_key};
+pub use crate::graphql::{
+    GraphqlArgument, GraphqlBinding, GraphqlConnection, GraphqlDocument, GraphqlField, GraphqlKind,
+    GraphqlRequest, GraphqlRoot, GraphqlType, GraphqlTypeKind,
+};
 pub use crate::http::{Body, BodyFormat, Field, HttpBinding, Location, Parameter, Style};
 pub use crate::kept::Kept;
 pub use crate::lock::{LOCK_FILE, LockError};

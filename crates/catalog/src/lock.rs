@@ -61,7 +61,7 @@ impl Catalog {
         let lock =
             serde_json::to_value(Versioned { mcpgen_lock: self.lowest_format(), catalog: self })?;
         let mut text = String::new();
-        write_spread(&mut text, &lock, 0);
+        write_spread(&mut text, &lock, 0, LINE_WIDTH);
         Ok(text + "\n")
     }
 
@@ -69,7 +69,9 @@ impl Catalog {
     /// not know, so only what they cannot parse, or would send wrongly, calls for a newer one.
     fn lowest_format(&self) -> u32 {
         let mut bodies = self.operations.iter().filter_map(|it| it.binding.http()?.body.as_ref());
-        if bodies.any(|body| matches!(body.format, BodyFormat::Xml | BodyFormat::Parts)) {
+        if bodies.any(|body| matches!(body.format, BodyFormat::Xml | BodyFormat::Parts))
+            || self.operations.iter().any(|it| it.binding.graphql().is_some())
+        {
             2
         } else {
             1
@@ -120,8 +122,8 @@ fn write_key(out: &mut String, key: Option<&str>) {
     }
 }
 
-/// Writes one member a line.
-fn write_spread(out: &mut String, value: &Value, depth: usize) {
+/// Writes one member a line, and spreads those that are wider than `width` in turn.
+fn write_spread(out: &mut String, value: &Value, depth: usize, width: usize) {
     let Some((open, close)) = brackets(value).filter(|_| members(value).next().is_some()) else {
         return *out += &value.to_string();
     };
@@ -132,9 +134,11 @@ fn write_spread(out: &mut String, value: &Value, depth: usize) {
         out.extend(std::iter::repeat_n("  ", depth + 1));
         write_key(out, key);
         let value_start = out.len();
-        if !write_inline(out, member, line_start + LINE_WIDTH) {
+        if !write_inline(out, member, line_start.saturating_add(width)) {
             out.truncate(value_start);
-            write_spread(out, member, depth + 1);
+            // Spread out, the types of a large GraphQL schema would be most of the lock's lines.
+            let width = if (depth, key) == (0, Some("graphql")) { usize::MAX } else { width };
+            write_spread(out, member, depth + 1, width);
         }
     }
     out.push('\n');

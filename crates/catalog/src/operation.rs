@@ -2,7 +2,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Effect, FunctionBinding, FunctionKind, HttpBinding, Parameter, RpcBinding, Schema, is_default,
+    Effect, FunctionBinding, FunctionKind, GraphqlBinding, HttpBinding, Parameter, RpcBinding,
+    Schema, is_default,
 };
 
 /// One function of the backend, which becomes one tool.
@@ -141,6 +142,8 @@ pub enum Binding {
     Convex(FunctionBinding),
     /// A method from an OpenRPC document.
     JsonRpc(RpcBinding),
+    /// A root field of a GraphQL schema, or an operation on it.
+    Graphql(GraphqlBinding),
     /// A tool of an MCP server.
     Mcp(McpBinding),
 }
@@ -163,12 +166,13 @@ impl Binding {
         }
     }
 
-    /// The HTTP method, which only a route has, and the path.
+    /// The method, which only a route and GraphQL have, and the path.
     pub fn route(&self) -> (&str, &str) {
         match self {
             Self::Http(http) => (&http.method, &http.path),
             Self::Lunora(function) | Self::Convex(function) => ("", &function.path),
             Self::JsonRpc(rpc) => ("", &rpc.method),
+            Self::Graphql(graphql) => graphql.route(),
             Self::Mcp(mcp) => ("", &mcp.tool),
         }
     }
@@ -200,6 +204,14 @@ impl Binding {
     pub fn http(&self) -> Option<&HttpBinding> {
         match self {
             Self::Http(http) => Some(http),
+            _ => None,
+        }
+    }
+
+    /// The GraphQL request, if it is one.
+    pub fn graphql(&self) -> Option<&GraphqlBinding> {
+        match self {
+            Self::Graphql(graphql) => Some(graphql),
             _ => None,
         }
     }
