@@ -1,5 +1,7 @@
 //! GraphQL: how a tool becomes a request, and the part of the schema that a server needs.
 
+use std::collections::{BTreeMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Catalog, Schema, is_default};
@@ -73,6 +75,11 @@ pub struct GraphqlDocument {
     pub variables: Vec<GraphqlArgument>,
     /// The operation and the fragments that it uses.
     pub text: String,
+    /// The name of the root type that it selects from.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Its selection with aliases and inline fragments alone, which says what each key holds.
+    pub outline: String,
 }
 
 /// An argument of a field, a variable of an operation, or a field of an input object.
@@ -115,10 +122,17 @@ pub struct GraphqlConnection {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub path: Vec<String>,
     /// The tool argument that takes `pageInfo.endCursor`.
-    pub after: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
     /// The tool argument that takes the size of a page.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first: Option<String>,
+    /// The tool argument that takes `pageInfo.startCursor`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
+    /// The tool argument that takes the size of a page that is counted from the end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last: Option<String>,
 }
 
 /// A named type of the schema. The five built-in scalars are not stored.
@@ -135,6 +149,12 @@ pub struct GraphqlType {
     /// The objects that a value of an interface or a union may be.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub possible: Vec<String>,
+    /// The interfaces and unions that it belongs to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub within: Vec<String>,
+    /// Whether its fields are the queries, the mutations or the subscriptions.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_root: bool,
     /// The values of an enum.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<String>,
@@ -201,12 +221,12 @@ impl GraphqlType {
         Schema::new(&serde_json::to_value(self).expect("texts and lists always serialize"))
     }
 
-    /// The types that its fields, their arguments and its members name.
+    /// The types that its fields, their arguments and its relations name.
     fn referents(&self) -> impl Iterator<Item = &str> {
         let arguments = self.fields.iter().flat_map(|field| &field.arguments).chain(&self.inputs);
         (self.fields.iter().map(GraphqlField::type_name))
             .chain(arguments.map(GraphqlArgument::type_name))
-            .chain(self.possible.iter().map(String::as_str))
+            .chain(self.possible.iter().chain(&self.within).map(String::as_str))
     }
 }
 
@@ -242,17 +262,40 @@ impl Catalog {
         serde_json::from_str(self.graphql.get(name)?.text()).ok()
     }
 
-    /// Keeps only the GraphQL types that a selection of some root field could reach.
-    pub(crate) fn retain_graphql_types(&mut self) {
-        let fields = self.operations.iter().filter_map(|it| it.binding.graphql()?.field());
-        let mut open: Vec<String> = fields.map(|field| field.type_name.clone()).collect();
-        let mut reached = std::collections::BTreeMap::new();
-        while let Some(name) = open.pop() {
-            if let Some(found) = self.graphql_type(&name) {
-                open.extend(found.referents().map(String::from));
-                reached.extend(self.graphql.remove_entry(&name));
+    /// Keeps the GraphQL types that a selection under some root field could reach. Of the others,
+    /// and of the root types, it keeps what the documents select, so that the rest cannot drift.
+    pub fn retain_graphql_types(&mut self) {
+        let (mut of_fields, mut of_documents, mut selected) = (vec![], vec![], HashSet::new());
+        for binding in self.operations.iter().filter_map(|it| it.binding.graphql()) {
+            match &binding.request {
+                GraphqlRequest::Field(field) => of_fields.push(field.type_name.clone()),
+                GraphqlRequest::Document(document) => {
+                    of_documents.push(document.type_name.clone());
+                    selected.extend(document.outline.split([' ', ':']));
+                }
             }
         }
-        self.graphql = reached;
+        let cut = |mut whole: GraphqlType| {
+            whole.fields.retain(|field| selected.contains(&*field.name));
+            whole
+        };
+        let mut kept = BTreeMap::new();
+        while let Some(name) = of_fields.pop() {
+            let Some(found) = self.graphql_type(&name) else { continue };
+            if found.is_root {
+                of_documents.push(name);
+            } else {
+                of_fields.extend(found.referents().map(String::from));
+                kept.extend(self.graphql.remove_entry(&name));
+            }
+        }
+        of_documents.extend(selected.iter().map(|word| (*word).to_owned()));
+        while let Some(name) = of_documents.pop() {
+            let Some(found) = self.graphql_type(&name).map(cut) else { continue };
+            of_documents.extend(found.fields.iter().map(|field| field.type_name().to_owned()));
+            self.graphql.remove(&name);
+            kept.insert(name, found.stored());
+        }
+        self.graphql = kept;
     }
 }
