@@ -96,10 +96,12 @@ fn read_catalog(
     config: &Config,
 ) -> Result<Catalog, Failure> {
     let mut pull = Pull { edition, ..Pull::new(Origin::File(file.to_owned())) };
-    if !config.source.overlays.is_empty() && !is_lock(file) {
-        let overlays = config.source.overlays.iter().map(|overlay| config.path(overlay));
-        pull.overlays = overlays.collect::<Result<_, _>>()?;
+    let source = &config.source;
+    if !(source.overlays.is_empty() && source.operations.is_empty()) && !is_lock(file) {
+        pull.overlays = config.paths(&source.overlays)?;
+        pull.operations = config.paths(&source.operations)?;
     }
+    pull.scalars.clone_from(&source.scalars);
     Ok(pull.run().map_err(Failure::usage)?.catalog)
 }
 

@@ -57,6 +57,9 @@ impl FreshPull {
             include: filter.include,
             exclude: filter.exclude,
             overlays: pull.overlays,
+            operations: pull.operations,
+            scalars: pull.scalars,
+            is_graphql: pulled.catalog.operations.iter().any(|it| it.binding.graphql().is_some()),
             allow_remote_refs: pull.allow_remote_refs,
             base_url: None,
         };

@@ -78,10 +78,12 @@ pub(crate) fn set_source(config: &mut Config, origin: Option<Origin>, kind: Opti
 
 /// Reads a mounted description. The backend's own credential, in MCPGEN_TOKEN, is not for it.
 pub(crate) fn load(description: &Description) -> Result<(Catalog, usize), String> {
-    let Description { url, path, token, headers, credentials, connection } = description.clone();
+    let Description { url, path, token, headers, credentials, connection, operations, scalars } =
+        description.clone();
     let origin = url.map_or(Origin::File(path), Origin::Url);
     let presenter = credentials.map(|it| it.presenter());
-    let pull = Pull { token, headers, presenter, connection, ..Pull::new(origin) };
+    let pull =
+        Pull { token, headers, presenter, connection, operations, scalars, ..Pull::new(origin) };
     let pulled = pull.run().map_err(|cause| cause.to_string())?;
     Ok((pulled.catalog, pulled.warnings.len()))
 }

@@ -33,7 +33,7 @@ pub(crate) struct SourceFlags {
     /// An MCP server to start, with its arguments
     #[arg(long, value_name = "LINE", conflicts_with_all = ["url", "spec"])]
     pub command: Option<CommandLine>,
-    /// What the source is, when detection is not enough: openapi, lunora, convex, openrpc or mcp
+    /// What the source is, when detection is not enough: openapi, graphql, lunora, convex, openrpc or mcp
     #[arg(long)]
     kind: Option<SourceKind>,
     /// Edit the description with this OpenAPI Overlay, after those in mcpgen.toml

@@ -34,7 +34,9 @@ pub fn configured_pull(origin: Origin, config: &Config) -> Result<Pull, ConfigEr
     let mut pull = Pull::new(origin);
     pull.kind = source.kind;
     pull.allow_remote_refs = source.allow_remote_refs;
-    pull.overlays = source.overlays.iter().map(|it| config.path(it)).collect::<Result<_, _>>()?;
+    pull.overlays = config.paths(&source.overlays)?;
+    pull.operations = config.paths(&source.operations)?;
+    pull.scalars.clone_from(&source.scalars);
     match source.max_name_length {
         Some(length @ 16..=64) => pull.max_name_length = length,
         Some(_) => return Err(config.error("`max_name_length` must be from 16 to 64")),

@@ -1,9 +1,11 @@
 //! A mounted description, which only the `mcpgen` command can read.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use mcpgen_catalog::Catalog;
 use mcpgen_net::ConnectionSettings;
+use serde_json::Value;
 
 use crate::pull_credentials::PullCredentials;
 
@@ -17,6 +19,10 @@ pub struct Description {
     pub url: Option<String>,
     /// The file, unless it has an address.
     pub path: PathBuf,
+    /// Files of GraphQL operations.
+    pub operations: Vec<PathBuf>,
+    /// The schemas of custom GraphQL scalars.
+    pub scalars: BTreeMap<String, Value>,
     /// The credential for fetching it.
     pub token: Option<String>,
     /// Headers for fetching it.

@@ -1,10 +1,12 @@
 //! The files that a new crate starts with. They then belong to the user.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use mcpgen_catalog::Selector;
 use mcpgen_codegen::internal::Origin;
 use mcpgen_config::{SourceKind, Text};
+use serde_json::Value;
 
 use super::name::snake_case;
 use super::paths::relative;
@@ -26,6 +28,10 @@ pub(crate) struct Source {
     pub include: Vec<Selector>,
     pub exclude: Vec<Selector>,
     pub overlays: Vec<PathBuf>,
+    pub operations: Vec<PathBuf>,
+    pub scalars: BTreeMap<String, Value>,
+    /// A build script needs a feature to pull it.
+    pub is_graphql: bool,
     pub allow_remote_refs: bool,
     pub base_url: Option<String>,
 }
@@ -83,7 +89,14 @@ impl Scaffold {
             }
             "host" | "runtime" | "codegen" => {
                 let package = place.folder().join(file).with_file_name("");
-                self.libraries.dependency(key, &package, place)
+                let table = self.libraries.dependency(key, &package, place);
+                match table
+                    .strip_suffix(" }")
+                    .filter(|_| key == "codegen" && self.source.is_graphql)
+                {
+                    Some(open) => format!("{open}, features = [\"graphql\"] }}"),
+                    None => table,
+                }
             }
             "workspace" if !place.is_member() => WORKSPACE_TABLES.to_owned(),
             "dist" if !place.is_member() => DIST_COMMAND.to_owned(),
@@ -117,10 +130,14 @@ impl Source {
             ("include", Vec::from_iter(self.include.iter().map(selector))),
             ("exclude", self.exclude.iter().map(selector).collect()),
             ("overlays", self.overlays.iter().map(path).collect()),
+            ("operations", self.operations.iter().map(path).collect()),
         ] {
             lines.extend((!items.is_empty()).then(|| format!("{key} = [{}]", items.join(", "))));
         }
         lines.extend(self.allow_remote_refs.then(|| "allow_remote_refs = true".to_owned()));
+        let scalars =
+            toml::Value::try_from(&self.scalars).ok().filter(|_| !self.scalars.is_empty());
+        lines.extend(scalars.map(|scalars| format!("scalars = {scalars}")));
         lines.join("\n")
     }
 }

@@ -112,7 +112,9 @@ impl DocumentationPage {
 }
 
 pub(super) fn names_a_file(path: &str) -> bool {
-    [".json", ".yaml", ".yml"].iter().any(|extension| path.ends_with(extension))
+    let extensions = [".json", ".yaml", ".yml", ".graphql", ".graphqls", ".gql"];
+    // Shopify's endpoints are called so.
+    extensions.iter().any(|extension| path.ends_with(extension)) && !path.ends_with("/graphql.json")
 }
 
 /// Addresses are ASCII, and the viewers' own files are UTF-8.

@@ -105,6 +105,15 @@ impl<'a> Loader<'a> {
         Ok(Document { url: Some(page.url.clone()), ..document })
     }
 
+    /// A local file that is no description.
+    #[cfg(feature = "graphql")]
+    pub(super) fn read_text(&self, path: &Path) -> Result<String, PullError> {
+        self.files.borrow_mut().push(path.to_owned());
+        let text = read_file(path, self.budget.bytes.left())
+            .and_then(|bytes| Ok(super::parse::text_of(&bytes, None, &self.budget)?.into_owned()));
+        text.map_err(|problem| problem.at(path.display().to_string()))
+    }
+
     pub(super) fn read(&self, path: &Path) -> Result<Document, PullError> {
         let name = path.display().to_string();
         if let Some(url) = mcpgen_net::web_url(&name, None) {

@@ -22,6 +22,7 @@ mod servers;
 mod tests;
 mod verbs;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -78,6 +79,10 @@ pub struct Pull {
     pub max_name_length: usize,
     /// Overlay files, which edit the description in this order.
     pub overlays: Vec<PathBuf>,
+    /// Files of GraphQL operations, in whose paths `*` and `**` are patterns.
+    pub operations: Vec<PathBuf>,
+    /// The JSON Schema of each custom GraphQL scalar that is not to be open.
+    pub scalars: BTreeMap<String, Value>,
     /// The last pull's catalog, whose tool names are kept.
     pub previous: Option<Catalog>,
     /// The rules to follow. Without one they are those of `previous`, or else the newest.
@@ -97,7 +102,7 @@ pub struct Pulled {
     pub warnings: Vec<Warning>,
     /// What the newest edition would change.
     pub upgrade: Upgrade,
-    /// The local files that were read.
+    /// The local files that were read, and the folders that were searched.
     pub files: Vec<PathBuf>,
     /// Where the description was found, without credentials.
     pub url: Option<String>,
@@ -134,6 +139,8 @@ impl Pull {
             timeout: fetch::TIMEOUT,
             max_name_length: names::MAX_LENGTH,
             overlays: Vec::new(),
+            operations: Vec::new(),
+            scalars: BTreeMap::new(),
             previous: None,
             edition: None,
             on_step: None,
@@ -151,6 +158,12 @@ impl Pull {
         let edition = self.edition.or(self.previous.as_ref().map(|lock| lock.edition));
         let mut pulled = lower(root, Some(&loader), &naming, edition.unwrap_or(Edition::NEWEST))?;
         pulled.warnings.splice(..0, idle_actions);
+        if !(self.operations.is_empty() && self.scalars.is_empty())
+            && pulled.catalog.operations.iter().all(|it| it.binding.graphql().is_none())
+        {
+            let message = "`operations` and `scalars` are for GraphQL, and are ignored here";
+            pulled.warnings.push(Warning::general(message.into()));
+        }
         if loader.fetcher.used_basic.get() && pulled.catalog.security_schemes.is_empty() {
             pulled.catalog.security_schemes.insert("basic".into(), SecurityScheme::Basic);
             pulled.catalog.security = Some(vec![[("basic".into(), Vec::new())].into()]);

@@ -13,6 +13,8 @@ use super::node::Node;
 
 /// Clients refuse an argument with a longer name.
 pub(super) const MAX_ARGUMENT_LENGTH: usize = 64;
+/// Leaves room for a number within that length.
+const MAX_STEM: usize = 56;
 
 /// A schema that many functions use, which gets one Rust type.
 #[derive(Clone, Copy)]
@@ -108,4 +110,23 @@ pub(super) fn argument_name(name: &str) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
     let kept = name.trim_end_matches(|c| !is_allowed(c)).chars().take(MAX_ARGUMENT_LENGTH);
     kept.map(|c| if is_allowed(c) { c } else { '_' }).collect()
+}
+
+/// A distinct argument for each parameter. A name that is usable as it stands is never given to
+/// another.
+pub(super) fn argument_names(wire_names: &[&str]) -> Vec<String> {
+    let reserved: HashSet<&str> = wire_names.iter().copied().collect();
+    let mut taken = HashSet::new();
+    let argument = |(name, position): (&&str, usize)| {
+        let plain = argument_name(name);
+        let stem = if plain.is_empty() { "param" } else { &plain[..plain.len().min(MAX_STEM)] };
+        let numbered = (position..).map(|number| format!("{stem}_{number}"));
+        let is_free = |candidate: &String| {
+            !candidate.is_empty()
+                && (candidate == name || !reserved.contains(candidate.as_str()))
+                && taken.insert(candidate.clone())
+        };
+        [plain.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default()
+    };
+    wire_names.iter().zip(1..).map(argument).collect()
 }

@@ -24,6 +24,8 @@ const REFERENCE_PREFIX: &str = "#/definitions/";
 ///   `prefixItems`, and for a property that must be absent.
 /// - `additionalProperties` that allows anything is left out. Where it stood beside `properties`,
 ///   `"x-open": true` says so: an annotation, so that it changes no generated type.
+/// - `"x-open": true` beside an `enum` of strings, or an `anyOf` whose members have titles, says that
+///   a server may add to the list. Its Rust enum then always has a variant for the unknown.
 /// - Every `pattern` compiles, and at most one short example stands in `examples`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -209,6 +209,11 @@ impl Config {
         Ok(self.folder_of(text).join(self.text(text)?))
     }
 
+    /// The [path](Self::path) of each value.
+    pub fn paths(&self, texts: &[Text]) -> Result<Vec<PathBuf>, ConfigError> {
+        texts.iter().map(|text| self.path(text)).collect()
+    }
+
     /// The bytes of the file that a value names.
     pub fn file(&self, text: &Text) -> Result<Vec<u8>, ConfigError> {
         let path = self.path(text)?;

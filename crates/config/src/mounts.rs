@@ -26,6 +26,10 @@ pub struct Mount {
     pub lock: Option<Text>,
     /// A description: a file or a URL.
     pub spec: Option<Text>,
+    /// With a GraphQL `spec`, files of operations, as under `[source]`.
+    pub operations: Vec<Text>,
+    /// With a GraphQL `spec`, the schemas of custom scalars, as under `[source]`.
+    pub scalars: BTreeMap<String, serde_json::Value>,
     /// How it is reached over HTTP.
     pub backend: Backend,
     /// If not empty, the only tools that are served.

@@ -36,6 +36,10 @@ pub struct Source {
     pub exclude: Vec<Selector>,
     /// OpenAPI Overlay files, which edit the description in this order.
     pub overlays: Vec<Text>,
+    /// Files of GraphQL operations, each of which becomes a tool. `*` and `**` are patterns.
+    pub operations: Vec<Text>,
+    /// The JSON Schema of each custom GraphQL scalar that is not to take any value.
+    pub scalars: BTreeMap<String, serde_json::Value>,
     /// Whether references may lead to other origins.
     pub allow_remote_refs: bool,
     /// The longest tool name, for clients that add a prefix.
@@ -55,6 +59,8 @@ pub enum SourceKind {
     Convex,
     /// A JSON-RPC server, described by OpenRPC.
     OpenRpc,
+    /// A GraphQL server.
+    Graphql,
     /// An MCP server.
     Mcp,
 }
@@ -67,6 +73,7 @@ impl SourceKind {
             Self::Lunora => "lunora",
             Self::Convex => "convex",
             Self::OpenRpc => "openrpc",
+            Self::Graphql => "graphql",
             Self::Mcp => "mcp",
         }
     }

@@ -123,6 +123,10 @@ impl MountSettings {
         let mut mount = mount.clone();
         mount.backend.headers.append(&mut mount.headers);
         let upstream = Upstream::new(&table, &mount, Overrides::default(), config)?;
+        if mount.spec.is_none() && !(mount.operations.is_empty() && mount.scalars.is_empty()) {
+            let advice = format!("in `{table}`, `operations` and `scalars` go only with `spec`");
+            return Err(config.error(advice));
+        }
         let tools = match (&mount.lock, &mount.spec, &upstream) {
             (None, None, Some(_)) => ToolSource::Listed,
             (Some(lock), None, _) => ToolSource::Lock(match config.path(lock)? {
@@ -202,6 +206,8 @@ fn description(
     let description = Description {
         credentials: PullCredentials::new(target, backend, config),
         path: config.path(spec)?,
+        operations: config.paths(&mount.operations)?,
+        scalars: mount.scalars.clone(),
         url: (place.starts_with("http://") || place.starts_with("https://")).then_some(place),
         token: config.optional(&backend.token)?,
         headers: backend.headers.iter().map(header).collect::<Result<_, ConfigError>>()?,

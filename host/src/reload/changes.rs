@@ -11,8 +11,15 @@ use crate::flags::ServerFlags;
 const WHICH_SOURCE: [&str; 3] = ["url", "spec", "kind"];
 
 /// Further ones that bear only on reading it, which is done once.
-const HOW_IT_IS_READ: [&str; 5] =
-    ["overlays", "allow_remote_refs", "max_name_length", "token", "headers"];
+const HOW_IT_IS_READ: [&str; 7] = [
+    "overlays",
+    "operations",
+    "scalars",
+    "allow_remote_refs",
+    "max_name_length",
+    "token",
+    "headers",
+];
 
 /// Refuses what would be valid at a start, and is more likely an accident now.
 pub(super) fn check(present: &Config, next: &Config) -> Result<(), Failure> {

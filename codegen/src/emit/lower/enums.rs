@@ -23,7 +23,7 @@ enum Member<'a> {
 
 impl Lowerer<'_> {
     pub(super) fn choice(&mut self, schema: &Value, place: &SchemaPlace) -> Type {
-        if let Some(object) = one_object(schema) {
+        if let Some(object) = one_object(schema).filter(|_| !may_grow(schema)) {
             let ty = self.lower(&object, &place.at("anyOf/0"));
             if let Type::Named(named) = ty.split_null().0 {
                 self.items[named.item].schema = self.shown_schema(schema, place);
@@ -33,9 +33,10 @@ impl Lowerer<'_> {
         let mut members = Vec::new();
         flatten(schema, "", &mut members);
         let nullable = members.extract_if(.., |member| member.is_null()).count() > 0;
+        let may_grow = may_grow(schema);
         match &*members {
             [] => self.enumeration(vec![constant(&Value::Null, &Value::Null)], schema, place),
-            [Member::Schema { schema, kind, step }] => {
+            [Member::Schema { schema, kind, step }] if !may_grow => {
                 self.member(schema, *kind, &place.at(step)).or_null(nullable)
             }
             _ => self.union(&members, schema, place).or_null(nullable),
@@ -53,7 +54,10 @@ impl Lowerer<'_> {
                     if std::ptr::eq(*schema, whole) { &Value::Null } else { schema },
                 ),
                 Member::Schema { schema, kind, step } => {
-                    let name = variant_name(schema, *kind, several_objects);
+                    let name = match title(schema).filter(|_| may_grow(whole)) {
+                        Some(title) => ident::pascal(title, "V"),
+                        None => variant_name(schema, *kind, several_objects),
+                    };
                     let ty = self.member(schema, *kind, &place.part(&name).at(step));
                     let (ty, allows_null) = ty.split_null();
                     nullable |= allows_null;
@@ -71,7 +75,7 @@ impl Lowerer<'_> {
             payload => *payload == Payload::Value(Type::Bool),
         };
         let ty = match &*variants {
-            [Variant { payload: Payload::Value(only), .. }] => only.clone(),
+            [Variant { payload: Payload::Value(only), .. }] if !may_grow(whole) => only.clone(),
             _ if seen.contains(&Payload::Value(Type::Untyped)) => Type::Untyped,
             [_, _, ..] if variants.iter().all(is_boolean) => Type::Bool,
             _ => self.enumeration(variants, whole, place),
@@ -89,7 +93,7 @@ impl Lowerer<'_> {
     fn enumeration(&mut self, variants: Vec<Variant>, schema: &Value, place: &SchemaPlace) -> Type {
         let is_text = |variant: &Variant| matches!(variant.payload, Payload::Text(_));
         // A lone constant stays strict in a result, since it is what tells variants apart.
-        let fallback = (!self.sending && variants.len() > 1)
+        let fallback = (may_grow(schema) || (!self.sending && variants.len() > 1))
             .then(|| if variants.iter().all(is_text) { Type::String } else { Type::Any })
             .filter(|_| variants.iter().all(|variant| variant.held() != Some(&Type::Any)));
         self.add(TypeShape::Enum { variants, fallback }, schema, place)
@@ -109,6 +113,12 @@ impl Member<'_> {
             Self::Constant { value: Value::Null, .. } | Self::Schema { kind: Some("null"), .. }
         )
     }
+}
+
+/// Whether a list of strings, or of titled alternatives, is marked as one that a server may extend.
+fn may_grow(schema: &Value) -> bool {
+    let is_list = schema["type"] == "string" || schema["anyOf"][0]["title"].is_string();
+    is_list && schema[Schema::OPEN_MARKS[0]] == true
 }
 
 /// Collects what a value may be, through alternatives of alternatives.

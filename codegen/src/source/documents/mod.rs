@@ -32,7 +32,7 @@ type Slot = OnceCell<Box<Document>>;
 pub(super) struct Documents<'d> {
     arena: &'d [Slot],
     root: &'d Document,
-    loader: Option<&'d Loader<'d>>,
+    pub(super) loader: Option<&'d Loader<'d>>,
     loaded: RefCell<HashMap<Url, Result<&'d Document, String>>>,
     resources: RefCell<HashMap<NodeId, Resources<'d>>>,
     warnings: RefCell<Warnings>,
@@ -157,7 +157,7 @@ impl<'d> Documents<'d> {
         let cause = error.problem.to_string();
         let is_limit = matches!(error.problem, Problem::Limit(_));
         if is_limit || error.is_unreachable() || error.wants_credentials() {
-            self.failure.get_or_init(|| error);
+            self.fail(error);
         }
         cause
     }
@@ -165,8 +165,13 @@ impl<'d> Documents<'d> {
     /// Counts work and output against the limit on expansion.
     pub(super) fn spend(&self, bytes: usize) {
         if let Err(limit) = self.expansion.spend(bytes) {
-            self.failure.get_or_init(|| Problem::from(limit).at(&self.root.name));
+            self.fail(Problem::from(limit).at(&self.root.name));
         }
+    }
+
+    /// Ends the pull with this error, unless there is an earlier one.
+    pub(super) fn fail(&self, error: PullError) {
+        self.failure.get_or_init(|| error);
     }
 
     pub(super) fn has_failed(&self) -> bool {

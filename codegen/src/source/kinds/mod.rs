@@ -1,6 +1,7 @@
 //! The kinds of description. Each is a row of [`SOURCES`], and all but the lock have a module here.
 
 mod convex;
+mod graphql;
 mod lunora;
 mod mcp;
 mod openapi;
@@ -61,6 +62,14 @@ const SOURCES: &[Source] = &[
         probe: Some(Probe { ask: convex::probe, posts: true, backend_of: |_| None }),
         prepare: None,
         lower: convex::lower,
+    },
+    Source {
+        kind: Some(SourceKind::Graphql),
+        expected: "a GraphQL schema, as SDL or an introspection result",
+        recognizes: graphql::recognizes,
+        probe: Some(Probe { ask: graphql::probe, posts: true, backend_of: graphql::endpoint_of }),
+        prepare: None,
+        lower: graphql::lower,
     },
     Source {
         kind: Some(SourceKind::Mcp),

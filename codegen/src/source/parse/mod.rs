@@ -1,12 +1,16 @@
-//! Bytes to a JSON value, within the limits. The content tells JSON from YAML, never a file name.
+//! Bytes to a JSON value, within the limits. The content tells its format, never a file name.
 
 mod json;
+mod sdl;
 mod yaml;
+
+use std::borrow::Cow;
 
 use mcpgen_config::{decode_text, pasting_fault};
 use serde_json::map::Entry;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+pub(super) use self::sdl::SDL;
 use super::error::{Problem, PullError};
 use super::limits::Budget;
 use super::node::Document;
@@ -29,14 +33,7 @@ impl Document {
 }
 
 fn parse(bytes: &[u8], charset: Option<&str>, budget: &Budget) -> Result<Document, Problem> {
-    budget.bytes.spend(bytes.len())?;
-    // A web page states its encoding inside itself, and is of no use in any encoding.
-    let text = decode_text(bytes, charset).map_err(|cause| match bytes.trim_ascii_start() {
-        [b'<', ..] => Problem::WebPage,
-        _ => Problem::Encoding(cause),
-    })?;
-    // Some editors and DOS tools leave padding or an end-of-file mark.
-    let text = text.trim_end_matches(['\0', '\u{1a}']);
+    let text = &text_of(bytes, charset, budget)?;
     let parsed = parse_text(text, budget);
     let line = match &parsed {
         Err(Problem::Syntax { line, .. }) => *line,
@@ -49,6 +46,26 @@ fn parse(bytes: &[u8], charset: Option<&str>, budget: &Budget) -> Result<Documen
         Err(_) => return parsed,
     };
     pasting_fault(text, line).map_or(parsed, |fault| Err(Problem::Setting(fault)))
+}
+
+/// The text of a file or a reply, which counts against the limit of bytes.
+pub(super) fn text_of<'a>(
+    bytes: &'a [u8],
+    charset: Option<&str>,
+    budget: &Budget,
+) -> Result<Cow<'a, str>, Problem> {
+    budget.bytes.spend(bytes.len())?;
+    // A web page states its encoding inside itself, and is of no use in any encoding.
+    let text = decode_text(bytes, charset).map_err(|cause| match bytes.trim_ascii_start() {
+        [b'<', ..] => Problem::WebPage,
+        _ => Problem::Encoding(cause),
+    })?;
+    // Some editors and DOS tools leave padding or an end-of-file mark.
+    let padding = ['\0', '\u{1a}'];
+    Ok(match text {
+        Cow::Borrowed(text) => text.trim_end_matches(padding).into(),
+        Cow::Owned(text) => text.trim_end_matches(padding).to_owned().into(),
+    })
 }
 
 /// The first line whose indentation has a no-break space that has become part of a key.
@@ -78,6 +95,9 @@ fn parse_text(text: &str, budget: &Budget) -> Result<Document, Problem> {
         return Err(Problem::WebPage);
     }
     if !start.starts_with(['{', '[']) && !start.starts_with("//") && !start.starts_with("/*") {
+        if sdl::is_sdl(text) {
+            return Ok(Document { value: json!({ SDL: text }), ..Document::default() });
+        }
         return yaml::parse(text, budget);
     }
     // YAML would also take much broken JSON, and misread it, so it is not a general fallback.

@@ -2,6 +2,7 @@
 
 mod alternatives;
 mod graph;
+mod graphql;
 mod keywords;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -86,6 +87,7 @@ impl Catalog {
             changes.extend(of_operation(old, new).map(|change| change.of(new)));
         }
         changes.extend(of_schemas(self, new, &operations.pairs));
+        changes.extend(graphql::of_types(self, new));
         let lacks_only_marks =
             || self.edition == Edition::FIRST && *self == new.clone().map_schemas(Schema::unmarked);
         if changes.is_empty() && !lacks_only_marks() {
@@ -198,6 +200,9 @@ fn of_binding(old: &Binding, new: &Binding) -> Option<Change> {
         parameters.find(|it| places.get(it.argument()).is_some_and(|now| !it.is_kept_by(now)))
     {
         return change(true, &format!("`{}` is sent in another way", moved.argument()));
+    }
+    if let (Binding::Graphql(old), Binding::Graphql(new)) = (old, new) {
+        return graphql::of_binding(old, new);
     }
     if let (Binding::JsonRpc(old), Binding::JsonRpc(new)) = (old, new)
         && new.extends(old)

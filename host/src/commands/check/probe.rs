@@ -44,7 +44,7 @@ pub(in crate::commands) fn probes(server: &ServerBuilder) -> Vec<Probe> {
 
 fn is_harmless(operation: &Operation) -> bool {
     operation.effect == Effect::Read
-        && matches!(operation.binding.route().0, "GET" | "HEAD" | "")
+        && matches!(operation.binding.route().0, "GET" | "HEAD" | "query" | "operation" | "")
         && operation.binding.base_url().is_none()
         && !words(operation).any(|word| RISKY_WORDS.split(' ').any(|risky| risky == word))
 }

@@ -1,17 +1,12 @@
 //! A method's parameters, as the arguments of a tool.
 
-use std::collections::HashSet;
-
 use mcpgen_catalog::{RpcParameter, Schema};
 use serde_json::{Map, Value, json};
 
 use super::Lowering;
 use crate::source::node::Node;
-use crate::source::operations::argument_name;
+use crate::source::operations::argument_names;
 use crate::source::prose::prose;
-
-/// Leaves room for a number within the 64 characters of an argument's name.
-const MAX_STEM: usize = 56;
 
 impl<'d> Lowering<'_, 'd> {
     /// A parameter that cannot be read still holds its position, and takes any value.
@@ -26,7 +21,7 @@ impl<'d> Lowering<'_, 'd> {
             .collect();
         let wire_names: Vec<_> =
             nodes.iter().map(|node| node.text("name").unwrap_or_default()).collect();
-        let arguments = arguments(&Vec::from_iter(wire_names.iter().map(AsRef::as_ref)));
+        let arguments = argument_names(&Vec::from_iter(wire_names.iter().map(AsRef::as_ref)));
 
         let (mut parameters, mut properties, mut required) = (Vec::new(), Map::new(), Vec::new());
         for ((node, name), argument) in nodes.into_iter().zip(wire_names).zip(arguments) {
@@ -57,24 +52,6 @@ impl<'d> Lowering<'_, 'd> {
         }
         schema
     }
-}
-
-/// A name that is usable as it stands is never given to another parameter.
-fn arguments(wire_names: &[&str]) -> Vec<String> {
-    let reserved: HashSet<&str> = wire_names.iter().copied().collect();
-    let mut taken = HashSet::new();
-    let argument = |(name, position): (&&str, usize)| {
-        let plain = argument_name(name);
-        let stem = if plain.is_empty() { "param" } else { &plain[..plain.len().min(MAX_STEM)] };
-        let numbered = (position..).map(|number| format!("{stem}_{number}"));
-        let is_free = |candidate: &String| {
-            !candidate.is_empty()
-                && (candidate == name || !reserved.contains(candidate.as_str()))
-                && taken.insert(candidate.clone())
-        };
-        [plain.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default()
-    };
-    wire_names.iter().zip(1..).map(argument).collect()
 }
 
 fn admits_null(schema: &Value) -> bool {
