@@ -210,14 +210,17 @@ pub(super) fn wrapped(ty: &Type, named: Value) -> Value {
         }
         _ => named,
     };
-    let null = json!({ "type": "null" });
-    match (schema["type"].clone(), schema.get("$ref").is_some()) {
-        _ if ty.is_non_null() => {}
-        (kind @ Value::String(_), _) => schema["type"] = json!([kind, "null"]),
-        (_, true) => schema = json!({ "anyOf": [schema, null] }),
-        _ => schema.get_mut("anyOf").and_then(Value::as_array_mut).into_iter().for_each(|all| {
-            all.push(null.clone());
-        }),
+    if ty.is_non_null() {
+        return schema;
+    }
+    if schema.get("$ref").is_some() {
+        schema = json!({ "anyOf": [schema] });
+    }
+    // An open scalar has neither keyword, and allows null as it is.
+    if let Some(Value::Array(alternatives)) = schema.get_mut("anyOf") {
+        alternatives.push(json!({ "type": "null" }));
+    } else if let Some(kind) = schema.get_mut("type") {
+        *kind = json!([kind, "null"]);
     }
     schema
 }

@@ -114,8 +114,7 @@ fn find(loader: &Loader) -> Result<BTreeSet<PathBuf>, PullError> {
         let text = pattern.to_string_lossy();
         let escaped = Vec::from_iter(text.split('*').map(glob::Pattern::escape)).join("*");
         let options =
-            glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
-        let options = glob::MatchOptions { case_sensitive: true, ..options };
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
         let found = glob::glob_with(&escaped, options).map_err(|cause| fail(cause.msg.into()))?;
         let found: Result<Vec<_>, _> = found.take(MAX_FILES + 1).collect();
         let mut found = found.map_err(|cause| fail(cause.to_string()))?;

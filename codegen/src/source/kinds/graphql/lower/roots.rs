@@ -28,7 +28,8 @@ impl<'a> Roots<'a> {
         types: &'a TypeSystem,
         fields: impl Iterator<Item = &'a FieldDefinition>,
     ) -> Self {
-        let subjects = types.schema.types.keys().filter(|name| types.has_id(name));
+        let subjects =
+            types.schema.types.keys().filter(|it| types.has_id(it) && !types.is_root(it));
         let subjects = subjects.map(|name| snake_case(name)).collect();
         Self { types, results: Results::new(types, fields), subjects }
     }
@@ -107,7 +108,10 @@ impl<'a> Roots<'a> {
         let held = types.fields(ty).map(type_name);
         let nodes = types.field(ty, "edges").and_then(|it| types.field(type_name(it), "node"));
         let returned = [ty].into_iter().chain(nodes.map(type_name)).chain(held);
-        let returned = returned.chain(types.possible(ty)).map(snake_case);
+        // `RunOrError` is about a run, but an interface is not about the first that implements it.
+        let is_union = types.get(ty).is_some_and(|it| it.is_union());
+        let returned =
+            returned.chain(types.possible(ty).into_iter().filter(|_| is_union)).map(snake_case);
         mentioned.flatten().chain(returned).find(|it| self.subjects.contains(it))
     }
 }
