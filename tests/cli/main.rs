@@ -18,6 +18,7 @@ mod embedded;
 mod encodings;
 mod filters;
 mod functions;
+mod graphql;
 mod guards;
 mod help;
 mod install;

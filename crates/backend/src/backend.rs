@@ -17,6 +17,7 @@ use crate::convex::ConvexFunction;
 use crate::downloads::DownloadFolder;
 use crate::files::UploadFolder;
 use crate::functions::{internal_function, malformed, route_url};
+use crate::graphql::{GraphqlOperation, GraphqlSchema};
 use crate::jsonrpc::RpcMethod;
 use crate::lunora::{self, Bookmarks, LunoraFunction};
 use crate::oauth::Logins;
@@ -40,6 +41,7 @@ pub struct HttpBackend {
     secrets: Secrets,
     login_ids: LoginIds,
     definitions: Arc<Definitions>,
+    graphql: Arc<GraphqlSchema>,
     uploads: Option<UploadFolder>,
     bookmarks: Bookmarks,
     replies: ReplySettings,
@@ -81,6 +83,7 @@ impl HttpBackend {
             secrets,
             login_ids,
             definitions: definitions(catalog),
+            graphql: Arc::new(GraphqlSchema::of(catalog)),
             uploads: options.upload_folder.as_deref().map(UploadFolder::new).transpose()?,
             bookmarks: Bookmarks::default(),
             replies,
@@ -129,7 +132,9 @@ impl HttpBackend {
             }
             Binding::Convex(function) => Box::new(ConvexFunction(function)),
             Binding::JsonRpc(method) => Box::new(RpcMethod(method)),
-            Binding::Graphql(_) => return Err(Error::internal("GraphQL cannot be called.")),
+            Binding::Graphql(binding) => {
+                Box::new(GraphqlOperation { binding, schema: &self.graphql })
+            }
             Binding::Mcp(_) => {
                 let message = "The backend is an MCP server, which only a program run by \
                                mcpgen-host can call.";
@@ -172,6 +177,11 @@ impl HttpBackend {
         let mut supplied = credentials.supplied(operation, base_url.as_ref(), has_own_token);
         supplied.extend(self.sender.supplied_additions(operation));
         supplied
+    }
+
+    /// What checks the selections of its GraphQL operations.
+    pub fn graphql_schema(&self) -> Arc<GraphqlSchema> {
+        self.graphql.clone()
     }
 
     /// What the operator should know at start-up.
@@ -292,9 +302,10 @@ impl HttpBackend {
     }
 }
 
-/// HTTP routes are encoded without their schemas, so thousands of definitions need no copy.
+/// HTTP routes and GraphQL are encoded without their schemas, so thousands of definitions need no copy.
 fn definitions(catalog: &Catalog) -> Arc<Definitions> {
-    if catalog.operations.iter().all(|operation| operation.binding.http().is_some()) {
+    let needs_none = |it: &Operation| matches!(it.binding, Binding::Http(_) | Binding::Graphql(_));
+    if catalog.operations.iter().all(needs_none) {
         return Arc::default();
     }
     Arc::new(Definitions::new(catalog.definitions.clone()))

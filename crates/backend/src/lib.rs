@@ -1,8 +1,8 @@
 //! Calls an HTTP backend: validated arguments in, an output or an error out.
 //!
-//! `backend.rs` chooses the protocol of an operation. The protocol (`openapi`, `lunora`, `convex`
-//! or `jsonrpc`) turns the arguments into a request, and the reply into an output. Between the two,
-//! `sender` adds `credentials`, retries and follows redirects, in the same way for all.
+//! `backend.rs` chooses the protocol of an operation. The protocol (`openapi`, `graphql`,
+//! `lunora`, `convex` or `jsonrpc`) turns the arguments into a request, and the reply into an output.
+//! Between the two, `sender` adds `credentials`, retries and follows redirects, in the same way for all.
 
 mod authorizer;
 #[cfg(feature = "aws")]
@@ -16,6 +16,7 @@ pub mod downloads;
 mod files;
 mod forwarded;
 mod functions;
+mod graphql;
 pub mod jobs;
 mod jsonrpc;
 mod lunora;
@@ -33,6 +34,7 @@ mod transport;
 pub use crate::authorizer::{Authorizer, Presentation};
 pub use crate::backend::HttpBackend;
 pub use crate::functions::internal_function;
+pub use crate::graphql::GraphqlSchema;
 #[cfg(fuzzing)]
 pub use crate::openapi::laws::check_encoding;
 pub use crate::options::{Additions, AwsOptions, CsrfOptions};

@@ -135,6 +135,18 @@ pub struct GraphqlConnection {
     pub last: Option<String>,
 }
 
+impl GraphqlConnection {
+    /// Whether a call with these arguments reads the list from its end towards its start.
+    pub fn goes_backwards(&self, arguments: &serde_json::Map<String, serde_json::Value>) -> bool {
+        let has = |name: &Option<String>| {
+            name.as_ref().and_then(|name| arguments.get(name)).is_some_and(|it| !it.is_null())
+        };
+        let can_go_forwards = self.first.is_some() || self.after.is_some();
+        !has(&self.first) && (has(&self.last) || (has(&self.before) && !has(&self.after)))
+            || !can_go_forwards
+    }
+}
+
 /// A named type of the schema. The five built-in scalars are not stored.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GraphqlType {

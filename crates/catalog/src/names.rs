@@ -12,6 +12,9 @@ const MIN_LENGTH: usize = 16;
 /// What [`is_valid`] asks of a name, as a sentence for a message.
 pub const RULE: &str = "a tool's name has 1 to 64 of the characters a-z, 0-9 and _";
 
+/// The argument in which a caller chooses the fields that a backend returns.
+pub const SELECT: &str = "_select";
+
 /// Whether a tool may have this name. It is `const`, so that a name can be checked while compiling.
 pub const fn is_valid(name: &str) -> bool {
     let mut rest = name.as_bytes();

@@ -293,6 +293,8 @@ pub trait ErrorExt {
     fn approval(&self) -> Option<&str>;
     /// The link to it.
     fn approval_url(&self) -> Option<&str>;
+    /// The id under which the backend logged the request.
+    fn request_id(&self) -> Option<&str>;
     /// Vouches that no request of the call can have reached its backend.
     fn unsent(self) -> Self;
     /// Whether it is [`unsent`](Self::unsent). The mark goes, since it says nothing of a call that
@@ -348,6 +350,10 @@ impl ErrorExt for Error {
 
     fn approval_url(&self) -> Option<&str> {
         self.0.approval_url.as_deref()
+    }
+
+    fn request_id(&self) -> Option<&str> {
+        self.0.request_id.as_deref()
     }
 
     fn unsent(mut self) -> Self {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use crate::content::plain_text;
 use crate::json_text::scan::{self, Member};
 use crate::json_text::{compact, long_numbers};
+use crate::text::{Length, cut};
 use crate::{Content, Extension, Model, Result};
 
 /// The key under which a result carries what the server must add to it.
@@ -17,6 +18,10 @@ pub const HEADERS_NOTE: &str = "headers";
 
 /// The note with the name of a file, and its place if it was saved.
 pub const FILE_NOTE: &str = "file";
+
+/// The note with the errors that came beside a partial result: a list of objects, each with a
+/// `message` and perhaps the `path` of its field. These are a backend's words too.
+pub const ERRORS_NOTE: &str = "errors";
 
 /// The note that says why a part of a result is missing.
 pub const WITHHELD: &str = "withheld";
@@ -173,6 +178,21 @@ impl OutputParts {
         };
         let own = std::mem::replace(&mut self.notes, theirs);
         self.notes.extend(own);
+    }
+
+    /// Cuts the texts of [`ERRORS_NOTE`] to size, once masks and redaction have seen them whole.
+    pub fn admit_errors(&mut self) {
+        fn shorten(value: &mut Value) {
+            match value {
+                Value::String(text) => {
+                    *text = cut(text, Length::Chars(300), "… (cut)").into_owned()
+                }
+                Value::Array(items) => items.iter_mut().for_each(shorten),
+                Value::Object(members) => members.values_mut().for_each(shorten),
+                _ => {}
+            }
+        }
+        self.notes.get_mut(ERRORS_NOTE).into_iter().for_each(shorten);
     }
 
     /// Drops the texts that only repeat the JSON.

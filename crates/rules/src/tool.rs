@@ -36,6 +36,8 @@ pub struct ToolRule {
     pub allow_near_misses: Option<bool>,
     /// The fields of a result, where the caller selects none.
     pub fields: Option<Vec<String>>,
+    /// Whether a caller may choose the fields of a GraphQL result, with `_select`.
+    pub select: Option<bool>,
     /// Fields that are never shown.
     pub mask: Vec<String>,
     /// The size past which a result is cut, in place of the server's limit.
@@ -120,6 +122,7 @@ impl ToolRule {
             pins: [self.pins, later.pins].concat(),
             allow_near_misses: later.allow_near_misses.or(self.allow_near_misses),
             fields: later.fields.or(self.fields),
+            select: later.select.or(self.select),
             mask: [self.mask, later.mask].concat(),
             max_result_chars: later.max_result_chars.or(self.max_result_chars),
             paging: later.paging.or(self.paging),

@@ -22,7 +22,7 @@ pub use self::part::Part;
 pub use self::portable::prose::shorten;
 pub use self::portable::{Fitted, ListOptions, portable, size};
 pub use self::typescript::{Signature, declarations};
-pub use self::validate::{Scalars, Undeclared, Validator};
+pub use self::validate::{Scalars, Undeclared, Validator, nearest};
 
 /// Joins names with commas until `limit` bytes are used, and counts the rest.
 pub fn list_within(names: impl IntoIterator<Item = impl AsRef<str>>, limit: usize) -> String {

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use mcpgen_core::output::WITHHELD;
+use mcpgen_core::output::{ERRORS_NOTE, WITHHELD};
 use serde_json::{Map, Value, json};
 
 /// The notes which say that a reply is not whole, or that a call may not have done what was meant.
-const WARNINGS: [&str; 7] = ["cut", "more", "redirected", "stream", "undeclared", "wait", WITHHELD];
+const WARNINGS: [&str; 9] =
+    ["cut", ERRORS_NOTE, "failed", "more", "redirected", "stream", "undeclared", "wait", WITHHELD];
 
 const MAX_WARNINGS: usize = 10;
 

@@ -162,14 +162,16 @@ impl<'a> Run<'a> {
         if self.running >= PARALLEL_CALLS {
             return Err(crashed());
         }
-        let call = self.checked(&tool, &arguments).map(|it| self.tools.call(&tool, it));
+        let checked = self.checked(&tool, &arguments);
+        let is_write = self.tools.is_write(&tool, checked.as_ref().unwrap_or(&Map::new()));
+        let call = checked.map(|it| self.tools.call(&tool, it));
         // Spawned, so that it reaches the end of the pipeline even if the script is dropped.
         tokio::spawn(async move {
             let _ = sender.send((number, async { readable(call?.await?.into()) }.await));
         });
         self.running += 1;
         self.calls.push(MadeCall {
-            is_write: self.tools.is_write(&tool),
+            is_write,
             tool: head(&tool, Length::Chars(200)).to_owned(),
             arguments: head(arguments.get(), Length::Chars(self.limits.result_chars)).to_owned(),
             line,

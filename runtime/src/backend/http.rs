@@ -3,15 +3,18 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use mcpgen_backend::{BackendOptions, CallScope, HttpBackend};
+use mcpgen_backend::{BackendOptions, CallScope, GraphqlSchema, HttpBackend};
 use mcpgen_catalog::{Catalog, Operation};
+use mcpgen_core::pins::Pin;
 use mcpgen_core::{Error, Output, Result, SetupError};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::remote::Remote;
+use super::selections::Selections;
 use super::{AnyBackend, Backend, BackendCall};
-use crate::context::Context;
 use crate::context::caller::kept_credential;
+use crate::context::{Arguments, Context};
 
 impl Backend for HttpBackend {
     const TAKES_LONG_NUMBERS: bool = true;
@@ -26,6 +29,33 @@ impl Backend for HttpBackend {
 
     fn supplied(&self, operation: &Operation, has_own_token: bool) -> Vec<String> {
         self.supplied(operation, has_own_token)
+    }
+}
+
+impl Selections for GraphqlSchema {
+    fn schema(&self, operation: &Operation, is_allowed: Option<bool>) -> Option<Value> {
+        self.select_schema(operation, is_allowed)
+    }
+
+    fn check(&self, operation: &Operation, arguments: &Arguments, pins: &[Pin]) -> Result<()> {
+        self.check(operation, arguments, pins)
+    }
+
+    fn masked_paths(
+        &self,
+        operation: &Operation,
+        arguments: &Arguments,
+        masks: &[String],
+    ) -> Result<Vec<String>> {
+        self.masked_paths(operation, arguments, masks)
+    }
+
+    fn look_up(&self, operation: &Operation, question: &str, budget: usize) -> Result<Output> {
+        self.look_up(operation, question, budget)
+    }
+
+    fn has_argument(&self, name: &str) -> bool {
+        self.has_argument(name)
     }
 }
 
@@ -44,7 +74,9 @@ impl Remote {
             Some(http) => http,
             None => Arc::new(HttpBackend::new(catalog, options)?),
         };
+        let has_selections = catalog.operations.iter().any(|it| it.binding.graphql().is_some());
         Ok(Self {
+            selections: has_selections.then(|| http.graphql_schema() as _),
             logins: Some(http.login_ids()),
             secrets: http.secrets().clone(),
             destination: http.destination(),

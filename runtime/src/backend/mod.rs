@@ -7,6 +7,7 @@ pub(crate) mod double;
 #[cfg(feature = "backend")]
 pub(crate) mod http;
 pub(crate) mod remote;
+pub(crate) mod selections;
 
 use std::any::Any;
 use std::fmt;

@@ -12,6 +12,7 @@ use mcpgen_core::{Error, ErrorCode, Output, Result};
 use mcpgen_schema::Definitions;
 use tokio::time::{Instant, timeout_at};
 
+use super::selections::Selections;
 use super::{AnyBackend, BackendCall};
 use crate::context::{Arguments, Context};
 
@@ -22,6 +23,8 @@ const GRACE: Duration = Duration::from_millis(500);
 pub(crate) struct Remote {
     pub backend: Arc<dyn AnyBackend>,
     pub definitions: Arc<Definitions>,
+    /// Present if callers can choose the fields of its results.
+    pub selections: Option<Arc<dyn Selections>>,
     pub secrets: Secrets,
     /// Its address, without any part that could hold a credential.
     pub destination: Option<String>,
@@ -44,6 +47,7 @@ impl Remote {
         Self {
             backend,
             definitions: Arc::new(Definitions::new(std::mem::take(&mut catalog.definitions))),
+            selections: None,
             secrets: Secrets::default(),
             destination: None,
             logins: None,

@@ -1,7 +1,7 @@
 //! A call's result with its status and headers, for a program.
 
 use mcpgen_core::Result;
-use mcpgen_core::output::{FromOutput, HEADERS_NOTE, OutputParts};
+use mcpgen_core::output::{ERRORS_NOTE, FromOutput, HEADERS_NOTE, OutputParts};
 use serde_json::{Map, Value};
 
 use super::call::{Call, decode};
@@ -14,6 +14,7 @@ pub struct Reply<T> {
     pub body: T,
     status: Option<u16>,
     headers: Map<String, Value>,
+    errors: Vec<Value>,
 }
 
 impl<T: FromOutput> Call<T> {
@@ -31,7 +32,9 @@ impl<T: FromOutput> Call<T> {
             Some(Value::Object(headers)) => headers,
             _ => Map::new(),
         };
-        Ok(Reply { body: decode(output.into(), &target)?, status, headers })
+        let errors = output.notes.get(ERRORS_NOTE).and_then(Value::as_array).cloned();
+        let errors = errors.unwrap_or_default();
+        Ok(Reply { body: decode(output.into(), &target)?, status, headers, errors })
     }
 }
 
@@ -39,6 +42,12 @@ impl<T> Reply<T> {
     /// The HTTP status, if the operation is a route of an OpenAPI description.
     pub fn status(&self) -> Option<u16> {
         self.status
+    }
+
+    /// The errors that came beside a partial GraphQL result. Each has a `message`, and may have a
+    /// `path` and a `code`.
+    pub fn errors(&self) -> &[Value] {
+        &self.errors
     }
 
     /// The header of this name, in any case. A repeated one is joined by commas.

@@ -14,6 +14,8 @@ use super::pins::Pins;
 use super::policy::Policy;
 use super::supplied::Supplied;
 use crate::backend::remote::Remote;
+use crate::backend::selections::Selections;
+use crate::context::Arguments;
 use crate::context::caller::Caller;
 use crate::tool::{Handler, ToolKind, Typed, Written};
 
@@ -273,7 +275,34 @@ impl Entry {
         {
             Schema::allow_text_files(body);
         }
-        Ok(self.document(schema))
+        let input = self.document(schema);
+        Ok(self
+            .select_schema()
+            .into_iter()
+            .fold(input, |it, to| it.with_argument(names::SELECT, to)))
+    }
+
+    /// Present for an operation whose backend lets callers choose fields.
+    pub(crate) fn selections(&self) -> Option<(&dyn Selections, &Operation)> {
+        match &self.implementation {
+            Implementation::Operation { remote, operation, .. } => {
+                Some((remote.selections.as_deref()?, operation))
+            }
+            Implementation::Written { .. } => None,
+        }
+    }
+
+    /// The schema of `_select`, if it is offered.
+    pub(crate) fn select_schema(&self) -> Option<Value> {
+        let (selections, operation) = self.selections()?;
+        selections.schema(operation, self.rule().select)
+    }
+
+    /// What follows the `?` of a call that only asks what can be selected.
+    pub(crate) fn question<'a>(&self, arguments: &'a Arguments) -> Option<&'a str> {
+        self.selections()?;
+        let question = arguments.get(names::SELECT)?.as_str()?.trim_start().strip_prefix('?')?;
+        self.select_schema().map(|_| question)
     }
 
     /// The full schema of the arguments that a caller gives.

@@ -65,6 +65,9 @@ pub(crate) struct OwnValues {
     /// Where in the result's text to go on. It comes in the same argument as the token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
+    /// The other paths at which this call's selection puts the tool's masked fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub masked_paths: Vec<String>,
 }
 
 impl OwnNames {
@@ -119,7 +122,8 @@ impl OwnNames {
         let work = take(arguments, &self.work, "expected an id", short_text)?;
         attempt.approval = approval.or(attempt.approval.take());
         attempt.work = attempt.work.take().or(work);
-        Ok(OwnValues { fields: fields.filter(|paths| !paths.is_empty()), word, page, place: None })
+        let fields = fields.filter(|paths| !paths.is_empty());
+        Ok(OwnValues { fields, word, page, ..OwnValues::default() })
     }
 }
 

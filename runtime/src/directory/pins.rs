@@ -12,8 +12,9 @@ use crate::context::Arguments;
 
 /// The pins that apply to one tool.
 pub(crate) struct Pins {
+    /// Those of its own arguments, and then all again, for the arguments inside a selection.
     pins: Vec<Pin>,
-    /// For each step of each pin. An array that is left out stays so, where an object is made to
+    /// For each step of each pin of its own arguments. An array that is left out stays so, where an object is made to
     /// hold the pin.
     is_array: Vec<Vec<bool>>,
     /// The tool's full schema, if it has pins.
@@ -33,6 +34,9 @@ impl Pins {
                 pins.push(Pin { path, value: value.clone(), has_namesake });
                 input = without;
             }
+        }
+        for (path, value) in entry.rule().pins.iter().filter(|_| entry.selections().is_some()) {
+            pins.push(Pin { path: steps(path), value: value.clone(), has_namesake: false });
         }
         (Self { pins, is_array, input: whole }, input)
     }
@@ -74,6 +78,12 @@ impl Entry {
             })
     }
 
+    /// Whether a pin could be meant for an argument inside a selection.
+    pub(super) fn can_select_pinned(&self, path: &[String]) -> bool {
+        let found = self.selections().zip(steps(path).into_iter().next());
+        found.is_some_and(|((selections, _), name)| selections.has_argument(&name))
+    }
+
     /// Whether a pin leads into one of the arguments, and the schema does not say where to.
     #[cfg(feature = "backend")]
     pub(crate) fn has_unreachable_pin(&self) -> bool {
@@ -99,7 +109,7 @@ fn is_named(parameter: &Parameter, name: &str) -> bool {
 /// A parameter is pinned by its name on the wire too, since a clash gives its argument another.
 fn spellings(entry: &Entry, path: &[String]) -> Vec<Vec<String>> {
     // A name with dots may be one argument, or the way into one.
-    let split: Vec<_> = path.iter().flat_map(|name| name.split('.')).map(str::to_owned).collect();
+    let split = steps(path);
     let mut spellings = vec![path.to_vec(), split.clone()];
     for (name, rest) in [path, &split].into_iter().filter_map(<[_]>::split_first) {
         let named = parameters(entry).iter().filter(|parameter| is_named(parameter, name));
@@ -107,6 +117,10 @@ fn spellings(entry: &Entry, path: &[String]) -> Vec<Vec<String>> {
     }
     spellings.dedup();
     spellings
+}
+
+fn steps(path: &[String]) -> Vec<String> {
+    path.iter().flat_map(|name| name.split('.')).map(str::to_owned).collect()
 }
 
 fn has_namesake(entry: &Entry, input: &Document, path: &[String]) -> bool {

@@ -134,7 +134,11 @@ fn check(registry: &Registry, selector: &Selector, rule: &ToolRule) -> Result<()
         ));
     }
     for (path, _) in &rule.pins {
-        if !tools().any(|entry| entry.can_be_pinned(path)) {
+        if !tools().any(|entry| entry.can_be_pinned(path))
+            && !tools()
+                .find(|it| it.selections().is_some())
+                .is_some_and(|it| it.can_select_pinned(path))
+        {
             return refuse(format!(
                 "`{}` is pinned for `{selector}`, and no such tool has that argument; \
                  correct it (a field of the body is `body.NAME`), or remove it",

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use mcpgen_catalog::names::SELECT;
 use mcpgen_core::json_text::long_numbers;
 use mcpgen_core::output::OutputParts;
 use mcpgen_core::secrets::note_redaction;
@@ -73,7 +74,7 @@ impl RunningCall<'_> {
                     && entry.prepared()?.supplied.is_empty()
                     && !long_numbers::occur_in(&attempt.arguments)
                 {
-                    check_against_type(typed, attempt);
+                    check_against_type(typed, entry, attempt);
                 }
                 let reply = reply?;
                 // A hand-written tool expects the type of the first reply, and can wait as it likes.
@@ -133,7 +134,10 @@ impl RunningCall<'_> {
 
 /// Decodes the arguments as their generated type and encodes them again, only to compare. What is
 /// sent is the caller's own JSON, so a type that loses something cannot change a call.
-fn check_against_type(typed: Typed, attempt: &mut Attempt<'_>) {
+fn check_against_type(typed: Typed, entry: &Entry, attempt: &mut Attempt<'_>) {
+    // No generated type has `_select`, since a selection changes the type of the result.
+    let has_selection = attempt.arguments.contains_key(SELECT) && entry.select_schema().is_some();
+    let selection = has_selection.then(|| attempt.arguments.shift_remove_entry(SELECT)).flatten();
     let given = Value::Object(std::mem::take(&mut attempt.arguments));
     let fault = match typed(attempt.cx, &given) {
         Ok(encoded) if encoded == given => None,
@@ -150,6 +154,7 @@ fn check_against_type(typed: Typed, attempt: &mut Attempt<'_>) {
     if let Value::Object(arguments) = given {
         attempt.arguments = arguments;
     }
+    attempt.arguments.extend(selection);
 }
 
 /// The context for the calls that this one makes. If it was approved only for the sake of some that

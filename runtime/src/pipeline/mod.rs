@@ -13,6 +13,7 @@ mod inner_calls;
 pub(crate) mod limits;
 mod page_token;
 mod questions;
+mod selection;
 mod sending;
 mod validation;
 #[cfg(feature = "backend")]
@@ -115,7 +116,9 @@ impl Pipeline {
                 (None, Some(hooks), Err(error)) => hooks.refused(&call.attempt, error).await,
                 _ => {}
             }
-            inner_calls::note_write(entry, cx, &outcome);
+            if outcome.is_err() || call.attempt.may_have_sent {
+                inner_calls::note_write(entry, cx, &outcome);
+            }
             report(self, &call.attempt, &outcome, started);
             outcome
         })
@@ -203,6 +206,10 @@ impl RunningCall<'_> {
         let pass = (!attempt.is_nested)
             .then(|| pipeline.limiter.enter(&cx.caller, started))
             .transpose()?;
+        if let Some(answer) = selection::look_up(pipeline, entry, &attempt.arguments, cx, audience)
+        {
+            return answer;
+        }
 
         let (deadline, own, undeclared) =
             check(pipeline, entry, attempt, audience, is_large).await?;
@@ -247,11 +254,11 @@ impl RunningCall<'_> {
         sending::begin(entry, attempt);
         let mut output = self.execute(deadline, &own).await;
         sending::end(entry, &mut self.attempt, &mut output);
-        let output = output.map_err(|error| guard_error(entry, cx, error))?;
+        let output = output.map_err(|error| guard_error(entry, &own, cx, error))?;
         let output = validation::note(output, &undeclared, cx);
         let (bytes, is_read) = (OutputParts::of(&output).size(), entry.effect == Effect::Read);
         cx.share().turn_for_reply(bytes, is_read, moving.now(cx)).await?;
-        let output = guard_output(entry, cx, output);
+        let output = guard_output(entry, &own, cx, output);
         delivery::deliver(pipeline, entry, cx, output, &self.attempt.arguments, own, audience)
     }
 }
@@ -267,14 +274,8 @@ async fn check(
 ) -> Result<(Instant, OwnValues, Undeclared)> {
     let cx = attempt.cx;
     // Policy comes before the schema, so that no error describes a tool the caller may not see.
+    permit(pipeline, entry, cx, audience)?;
     let enclosing = cx.enclosing.as_deref();
-    let asker = match audience.is_program() {
-        true => Asker::Program { within: enclosing.and_then(|outer| outer.effect) },
-        false => Asker::Client,
-    };
-    if let Some(refusal) = pipeline.directory.policy.refusal_for(asker, entry, &cx.caller) {
-        return Err(refusal.explain(&entry.name));
-    }
     let is_approved = |tool: &String| enclosing.is_some_and(|outer| outer.approves(tool));
     let declared = inner_calls::needing_approval(&pipeline.directory, entry, &cx.caller)?;
     attempt.needs_approval |= !declared.iter().all(is_approved);
@@ -290,6 +291,7 @@ async fn check(
     attempt.approval.take_if(|_| audience == Audience::Script);
     page_token::read(pipeline, entry, cx, &mut own)?;
     page_token::protect_masks(entry, &attempt.arguments)?;
+    selection::admit(entry, &mut attempt.arguments)?;
     // The journal wants the arguments of a refused call too.
     let mut arguments = match pipeline.hooks {
         Some(_) => attempt.arguments.clone(),
@@ -299,8 +301,18 @@ async fn check(
     prepared.pins.apply(&mut arguments)?;
     let validation = Validation { entry, cx, audience, is_large, deadline };
     let undeclared = validation.run(&mut arguments).await?;
+    own.masked_paths = selection::check(entry, &arguments)?;
     attempt.arguments = arguments;
     Ok((deadline, own, undeclared))
+}
+
+fn permit(pipeline: &Pipeline, entry: &Entry, cx: &Context, audience: Audience) -> Result<()> {
+    let asker = match audience.is_program() {
+        true => Asker::Program { within: cx.enclosing.as_ref().and_then(|outer| outer.effect) },
+        false => Asker::Client,
+    };
+    let refusal = pipeline.directory.policy.refusal_for(asker, entry, &cx.caller);
+    refusal.map_or(Ok(()), |refusal| Err(refusal.explain(&entry.name)))
 }
 
 fn arguments_of(given: Value) -> Result<Arguments> {

@@ -24,11 +24,13 @@ impl ScriptCalls {
         Self { cx: cx.clone(), work, reads: cx.cancellation.child_token() }
     }
 
-    /// Whether a tool of this name may change data.
-    pub fn is_write(&self, tool: &str) -> bool {
+    /// Whether this call may change data.
+    pub fn is_write(&self, tool: &str, arguments: &Arguments) -> bool {
         let registry = self.cx.server().map(|server| server.directory().registry());
         registry.is_ok_and(|it| {
-            it.get(tool).is_some_and(|it| it.effect != Effect::Read && !it.is_hidden())
+            it.get(tool).is_some_and(|it| {
+                it.effect != Effect::Read && !it.is_hidden() && it.question(arguments).is_none()
+            })
         })
     }
 
@@ -43,7 +45,8 @@ impl ScriptCalls {
         let outer = self.cx.request.clone();
         let (trace, span) = (outer.trace.clone(), outer.span);
         let request = Arc::new(ClientRequest { trace, span, ..ClientRequest::default() });
-        let cancellation = if self.is_write(tool) { &self.cx.cancellation } else { &self.reads };
+        let cancellation =
+            if self.is_write(tool, &arguments) { &self.cx.cancellation } else { &self.reads };
         let cx = Context {
             cancellation: cancellation.clone(),
             progress: Default::default(),

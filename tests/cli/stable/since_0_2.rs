@@ -45,6 +45,7 @@ fn calls(call: fn() -> Call<Vec<i64>>, mut items: Paged<i64>, reply: Reply<i64>)
     resolves_to::<Result<Option<i64>>>(items.try_next());
     resolves_to::<Result<Vec<i64>>>(items.collect_all());
     resolves_to::<Result<Reply<Vec<i64>>>>(call().reply());
+    let _: &[Value] = reply.errors();
     let _: (i64, Option<u16>, Option<&str>) = (reply.body, reply.status(), reply.header(""));
     let _: Vec<(&str, &str)> = reply.headers().collect();
 }

@@ -19,6 +19,7 @@ USER = "dev"
 PASSWORD = "dev-password-1"
 START_SECONDS = 180
 NOBODY = 65534
+GRAPHQL_APPS = Path(__file__).parent.parent / "graphql"
 
 GITEA_SETTINGS = """\
 RUN_MODE = prod
@@ -112,6 +113,28 @@ def temporal() -> Iterator[Server]:
     command = [str(installed("temporal") / "bin/temporal"), *flags.split()]
     with serving(command, f"{url}/api/v1/namespaces/default", {"TEMPORAL_VERSION_CHECK_DISABLED": "1"}):
         yield Server(url)
+
+
+@contextmanager
+def dagster() -> Iterator[Server]:
+    """Has the asset `orders`, and wants no credential."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    command = [installed("graphql") / "bin/dagster-webserver", "-f", GRAPHQL_APPS / "dagster_definitions.py"]
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+        env = {"DAGSTER_HOME": home, "DAGSTER_DISABLE_TELEMETRY": "1"}
+        with serving([*map(str, command), "-h", "127.0.0.1", "-p", str(port)], f"{url}/server_info", env, Path(home)):
+            yield Server(f"{url}/graphql")
+
+
+@contextmanager
+def relay() -> Iterator[Server]:
+    """Strawberry, with the connection `pots`."""
+    port = free_port()
+    command = [installed("graphql") / "bin/uvicorn", "relay_server:app", "--app-dir", GRAPHQL_APPS]
+    with serving([*map(str, command), "--host", "127.0.0.1", "--port", str(port)], port):
+        yield Server(f"http://127.0.0.1:{port}/graphql")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::reply::HttpReply;
 
 /// The most of the backend's own words that the message quotes, and the longest id or code.
-const QUOTE_BYTES: usize = 300;
+pub(crate) const QUOTE_BYTES: usize = 300;
 
 const LONGEST_SECRET: usize = 8 << 10;
 

@@ -10,7 +10,7 @@ use crate::content::Piece;
 use crate::error::ErrorExt;
 use crate::json_text::scan::unquote;
 use crate::json_text::{long_numbers, string_end};
-use crate::output::{FILE_NOTE, HEADERS_NOTE, Label, OutputParts, Payload};
+use crate::output::{ERRORS_NOTE, FILE_NOTE, HEADERS_NOTE, Label, OutputParts, Payload};
 use crate::{Content, Error};
 
 /// What stands in place of a secret.
@@ -68,7 +68,7 @@ impl Secrets {
             _ => false,
         };
         output.pieces_mut().for_each(|piece| found |= redaction.piece(piece, reach));
-        for key in [HEADERS_NOTE, FILE_NOTE] {
+        for key in [HEADERS_NOTE, FILE_NOTE, ERRORS_NOTE] {
             found |= output.notes.get_mut(key).is_some_and(|note| redaction.value(note));
         }
         if found {

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use mcpgen_core::Error;
 use mcpgen_core::error::ErrorExt;
+use mcpgen_core::json_text::scan;
+use mcpgen_core::output::{ERRORS_NOTE, OutputParts};
 use mcpgen_core::secrets::Secrets;
 use serde_json::Value;
 
@@ -26,6 +28,7 @@ pub fn mask_error(error: &mut Error, masks: &[String]) {
     let mut masker = Masker { removed: Some(Vec::new()), ..Masker::new(masks) };
     let is_broken_json = error.reply_mut().is_some_and(|reply| reply.is_broken_json);
     if let Some(details) = error.details_mut() {
+        details.get_mut(ERRORS_NOTE).into_iter().for_each(|errors| masker.field_errors(errors));
         // The key `body` is ours, and no field of the backend's.
         let body = details.get_mut("body").map(Value::take);
         masker.value(details);
@@ -39,10 +42,7 @@ pub fn mask_error(error: &mut Error, masks: &[String]) {
             details.insert("body".into(), body);
         }
     }
-    let mut values = BTreeSet::new();
-    for removed in masker.removed.iter().flatten() {
-        add_scalars(&removed.parse().unwrap_or_default(), &mut values);
-    }
+    let mut values = masker.removed_values();
     let has_too_many = values.len() > MAX_ECHOES;
     if let Some(quote) = error.reply_mut().and_then(|reply| reply.quote.as_mut()) {
         if has_too_many || values.contains(&quote.words) {
@@ -66,7 +66,53 @@ pub fn mask_error(error: &mut Error, masks: &[String]) {
     Secrets::marked(MASKED, values.iter().map(String::as_str)).redact_error(error);
 }
 
+/// The same for the errors beside a partial result. It must come before the result is masked.
+pub(super) fn mask_errors_note(output: &mut OutputParts, masks: &[String]) {
+    let Some(mut errors) = output.notes.get(ERRORS_NOTE).cloned() else { return };
+    let mut masker = Masker { removed: Some(Vec::new()), ..Masker::new(masks) };
+    masker.json(&mut output.as_json().unwrap_or_default().to_owned(), Start::Top, 0);
+    let values = masker.removed_values();
+    masker.field_errors(&mut errors);
+    masker.value(&mut errors);
+    if values.len() > MAX_ECHOES {
+        errors = serde_json::json!([{ "message": WITHHELD }]);
+    } else {
+        Secrets::marked(MASKED, values.iter().map(String::as_str)).redact_value(&mut errors);
+    }
+    output.notes[ERRORS_NOTE] = errors;
+}
+
 impl Masker<'_> {
+    /// Takes the message from each error whose `path` leads to a masked field. A server that cannot
+    /// serialize a value quotes it there.
+    fn field_errors(&mut self, errors: &mut Value) {
+        for error in errors.as_array_mut().into_iter().flatten() {
+            let steps = error["path"].as_array().into_iter().flatten();
+            let keys = Vec::from_iter(steps.filter_map(Value::as_str));
+            let is_masked = |mask: &str| {
+                let mask = mask.strip_prefix("result.").unwrap_or(mask);
+                (0..keys.len()).map(|start| keys[start..].join(".")).any(|path| {
+                    // A mask may also lead into the field, if that holds JSON.
+                    scan::after(&path, mask).or(scan::after(mask, &path)).is_some()
+                })
+            };
+            if self.masks.iter().any(|(_, mask)| is_masked(mask))
+                && let Some(message) = error.get_mut("message")
+            {
+                let message = std::mem::replace(message, MASKED.into());
+                self.removed.iter_mut().for_each(|removed| removed.push(message.to_string()));
+            }
+        }
+    }
+
+    fn removed_values(&self) -> BTreeSet<String> {
+        let mut values = BTreeSet::new();
+        for removed in self.removed.iter().flatten() {
+            add_scalars(&removed.parse().unwrap_or_default(), &mut values);
+        }
+        values
+    }
+
     fn value(&mut self, value: &mut Value) {
         let mut json = value.to_string();
         if self.json(&mut json, Start::Anywhere, 0) {

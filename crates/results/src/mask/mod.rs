@@ -24,6 +24,7 @@ pub fn mask_output(output: &mut OutputParts, masks: &[String]) {
     if masks.is_empty() {
         return;
     }
+    error::mask_errors_note(output, masks);
     let mut masker = Masker::new(masks);
     let start = if output.label == Label::Events { Start::Anywhere } else { Start::Top };
     if let Payload::Json(json) = &mut output.payload

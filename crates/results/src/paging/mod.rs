@@ -5,6 +5,7 @@ mod link;
 mod next;
 mod pagination_opts;
 mod plan;
+mod relay;
 #[cfg(test)]
 mod tests;
 mod turn;
@@ -80,7 +81,7 @@ enum Position<'a> {
     /// By the id of the last item shown.
     AfterId { argument: &'a PagingArgument, ids: Vec<String> },
     /// No call starts in the middle, but the same call with a smaller size starts at the same item.
-    Opaque,
+    Opaque { size: Option<&'a PagingArgument> },
     /// The page is numbered, and we cannot tell at which item it starts.
     Unknown,
 }
@@ -98,6 +99,9 @@ impl<'a> Pager<'a> {
     pub(crate) fn read(self, output: &OutputParts) -> Option<Page<'a>> {
         let Self { plan, arguments, link, headers, token, .. } = self;
         let json = output.as_json().unwrap_or_default();
+        if let Some(relay) = &plan.relay {
+            return relay.read(self, json);
+        }
         if !self.may_page(json) {
             return None;
         }
@@ -175,7 +179,7 @@ impl<'a> Position<'a> {
                 Self::Offset { argument, start: argument.number(arguments).unwrap_or(0) }
             }
             Some(argument) => Self::numbered(argument, evidence, next).unwrap_or(Self::Unknown),
-            None => Self::Opaque,
+            None => Self::Opaque { size: plan.size.as_ref() },
         }
     }
 
@@ -235,15 +239,16 @@ impl Page<'_> {
             Position::Numbered { argument, first, start } => {
                 // The backend may cap the size. If a short last page were then cut, we could not
                 // tell where it starts, so ask only for a size that is surely allowed.
-                let new_size = size.min(self.pager.plan.size.as_ref()?.surely_allowed());
+                let size_argument = self.pager.plan.size.as_ref()?;
+                let new_size = size.min(size_argument.surely_allowed());
                 // What is shown must end where a page of the new size does.
                 let end = start.checked_add(size)?;
                 shown -= usize::try_from(end % new_size).ok()?;
-                self.resize(&mut next, new_size)?;
+                self.resize(size_argument, &mut next, new_size)?;
                 argument.set(&mut next, &(end / new_size).checked_add(*first)?.to_string())?;
             }
-            Position::Opaque => {
-                self.resize(&mut next, size)?;
+            Position::Opaque { size: argument } => {
+                self.resize((*argument)?, &mut next, size)?;
                 return Some(Resumption::Again((self.pager.note)(next)));
             }
             Position::Unknown => return None,
@@ -251,8 +256,12 @@ impl Page<'_> {
         Some(Resumption::After { shown, note: (self.pager.note)(next) })
     }
 
-    fn resize(&self, arguments: &mut Arguments, size: u64) -> Option<()> {
-        let argument = self.pager.plan.size.as_ref()?;
+    fn resize(
+        &self,
+        argument: &PagingArgument,
+        arguments: &mut Arguments,
+        size: u64,
+    ) -> Option<()> {
         // If the backend ignores the size, asking for a smaller page would repeat for ever.
         let is_heeded = argument.number(arguments).is_none_or(|asked| asked >= self.count as u64);
         (is_heeded && argument.minimum.is_none_or(|least| size >= least)).then_some(())?;

@@ -7,6 +7,7 @@ use mcpgen_rules::Paging;
 use mcpgen_schema::Document;
 use serde_json::{Map, Value};
 
+use super::relay::Relay;
 use super::{Arguments, fold};
 
 // Names of arguments as `fold` writes them. Where a tool has several, the earliest here is taken.
@@ -81,6 +82,8 @@ pub struct PagingPlan {
     pub(super) needs_size: bool,
     pub(super) next_cursor_field: Option<String>,
     pub(super) items_field: Option<String>,
+    /// Takes the place of all the above.
+    pub(super) relay: Option<Relay>,
 }
 
 /// An argument, or a field of one, that holds a number or a text.
@@ -103,6 +106,10 @@ impl PagingPlan {
         input: &Document,
         configured: Option<&Paging>,
     ) -> Option<Self> {
+        let connection = operation.binding.graphql().and_then(|it| it.connection.as_ref());
+        if let Some(connection) = connection.filter(|_| configured.is_none()) {
+            return Some(Self { relay: Some(Relay::new(connection, input)), ..Self::default() });
+        }
         let parameters = operation.binding.parameters();
         let parameter = |argument: &PagingArgument| {
             parameters.iter().find(|p| p.argument() == argument.path[0])

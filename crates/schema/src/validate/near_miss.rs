@@ -12,7 +12,7 @@ const MIN_FOR_A_MISSING_LETTER: usize = 5;
 const MIN_FOR_A_REPLACED_LETTER: usize = 7;
 
 /// The name to suggest in place of one that is wrong.
-pub(super) fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+pub fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
     let name = Folded::new(name);
     let scored = known.map(|known| (strsim::jaro_winkler(&name.0, &Folded::new(known).0), known));
     let (similarity, nearest) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;

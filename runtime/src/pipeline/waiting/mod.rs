@@ -72,7 +72,7 @@ impl Waiter<'_> {
             Err(error) => Err(error),
         };
         waited.unwrap_or_else(|error| {
-            let error = guard_error(self.entry, self.cx, error);
+            let error = guard_error(self.entry, self.own, self.cx, error);
             let note =
                 format!("The request was accepted, and its end could not be awaited. {error}");
             OutputParts::from(reply).with_note("wait", note).into()
@@ -121,7 +121,8 @@ impl Waiter<'_> {
         }
         let mut answer = OutputParts { is_interim: true, ..Output::json(&answer)?.into() };
         if let Some(reply) = first_reply {
-            let OutputParts { payload, notes, .. } = guard_output(entry, cx, reply.clone()).into();
+            let OutputParts { payload, notes, .. } =
+                guard_output(entry, self.own, cx, reply.clone()).into();
             if let (Payload::Json(json), Payload::Json(reply)) = (&mut answer.payload, payload) {
                 json.insert_str(json.len() - 1, &format!(r#","reply":{reply}"#));
                 answer.notes = notes;
@@ -152,8 +153,9 @@ pub(crate) async fn resume(pipeline: &Pipeline, id: &str, cx: &Context) -> Resul
     let enclosing = Some(Arc::new(Enclosing { is_approved, is_paid, ..Enclosing::default() }));
     let inner = &Context { enclosing, ..cx.clone() };
     let waiter = Waiter { pipeline, entry, cx: inner, arguments: &arguments, own: &own };
-    let output = waiter.wait(job, None).await.map_err(|error| guard_error(entry, cx, error))?;
-    let output = guard_output(entry, cx, output);
+    let output =
+        waiter.wait(job, None).await.map_err(|error| guard_error(entry, &own, cx, error))?;
+    let output = guard_output(entry, &own, cx, output);
     // `operation_wait` itself may be a call in a batch.
     delivery::deliver(pipeline, entry, cx, output, &arguments, own, Audience::BATCH)
 }
