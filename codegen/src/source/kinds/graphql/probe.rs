@@ -68,20 +68,19 @@ fn introspect(loader: &Loader, url: &Url, is_named: bool) -> Result<Document, Pu
     if whole_schema(&reply).is_some() {
         return Ok(reply.document.found_at(url));
     }
-    let said = errors(&reply).map(|errors| errors.to_string().to_lowercase());
-    let advice = match said {
-        Some(said) if said.contains("introspection") || said.contains("__schema") => TURNED_OFF,
-        _ if is_turned_away(&reply) || reply.status.is_server_error() => "",
-        // Other APIs have `errors` too.
-        Some(_) if is_named => REFUSED,
-        _ if said.is_none() && reply.document.value.get("data").is_none() => "",
-        _ if ask("{ __typename }")?.document.value["data"]["__typename"].is_string() => REFUSED,
-        _ => "",
-    };
-    Err(match advice {
-        "" => reply.not_from("a GraphQL server"),
-        advice => Problem::Undescribed(advice).at(reply.document.name),
-    })
+    let said = errors(&reply).map(|errors| errors.to_string().to_lowercase()).unwrap_or_default();
+    if said.contains("introspection") || said.contains("__schema") {
+        return Err(Problem::Undescribed(TURNED_OFF).at(reply.document.name));
+    }
+    let may_be_graphql = (!said.is_empty() || reply.document.value.get("data").is_some())
+        && !(is_turned_away(&reply) || reply.status.is_server_error());
+    // Other APIs have `data` and `errors` too.
+    if may_be_graphql
+        && (is_named || ask("{ __typename }")?.document.value["data"]["__typename"].is_string())
+    {
+        return Err(Problem::Undescribed(REFUSED).at(reply.document.name));
+    }
+    Err(reply.not_from("a GraphQL server"))
 }
 
 fn errors(reply: &ProbeReply) -> Option<&Value> {

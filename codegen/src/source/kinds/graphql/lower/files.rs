@@ -10,17 +10,25 @@ use apollo_compiler::{ExecutableDocument, Node, name};
 use super::results::TYPENAME;
 use super::schema::TypeSystem;
 use super::syntax::{self, Place};
+use super::warn;
+use crate::source::documents::Documents;
 use crate::source::error::{Problem, PullError};
 use crate::source::limits::{Limit, MAX_FILES};
 use crate::source::load::Loader;
 
 /// Every operation and fragment in the files.
-pub(super) fn read(loader: &Loader, types: &TypeSystem) -> Result<ExecutableDocument, PullError> {
+pub(super) fn read(
+    documents: &Documents<'_>,
+    types: &TypeSystem,
+) -> Result<ExecutableDocument, PullError> {
+    let Some(loader) = documents.loader else { return Ok(ExecutableDocument::new()) };
     let mut errors = DiagnosticList::new(Default::default());
     let mut builder = ExecutableDocument::builder(Some(&types.schema), &mut errors);
     for path in find(loader)? {
         let (name, text) = (path.display().to_string(), loader.read_text(&path)?);
-        if text.lines().all(|line| line.trim().is_empty() || line.trim_start().starts_with('#')) {
+        let mut lines = text.split(['\n', '\r']).map(str::trim);
+        if lines.all(|line| line.is_empty() || line.starts_with('#')) {
+            warn(documents, format!("{name} has no operation and no fragment"));
             continue;
         }
         let document = syntax::parse(&text, &name)?;

@@ -75,8 +75,7 @@ fn catalog(documents: &Documents<'_>, naming: &Naming) -> Result<Catalog, PullEr
     let types = &TypeSystem::read(documents, scalars)?;
     let mut definitions =
         Definitions::new(documents, types, scalars::lower(documents, types, scalars)?);
-    let files = documents.loader.map(|loader| files::read(loader, types));
-    let files = files.transpose()?.unwrap_or_default();
+    let files = files::read(documents, types)?;
 
     let entries = entries(documents, types, &files);
     if entries.len() > MAX_OPERATIONS {

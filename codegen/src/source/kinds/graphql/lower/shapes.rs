@@ -120,19 +120,13 @@ impl<'q> Shapes<'q, '_, '_> {
             if let Selection::Field(field) = selection {
                 collected.entry(field.response_key()).or_default().push((field, is_optional));
             } else if let Some(set) = self.fragment(selection)
-                && self.always_is(ty, &set.ty)
+                && (set.ty == ty || self.definitions.types.schema.is_subtype(&set.ty, ty))
                 && seen.insert((ptr::from_ref(set), is_optional))
             {
                 open.extend(parts((set, is_optional)));
             }
         }
         collected
-    }
-
-    fn always_is(&self, ty: &str, condition: &str) -> bool {
-        let types = self.definitions.types;
-        let is = |object: &str| object == condition || types.schema.is_subtype(condition, object);
-        is(ty) || (types.is_abstract(ty) && types.possible(ty).into_iter().all(is))
     }
 
     fn object(&mut self, ty: &str, collected: &Collected<'q>) -> Within<Value> {
