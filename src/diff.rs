@@ -97,7 +97,8 @@ fn read_catalog(
 ) -> Result<Catalog, Failure> {
     let mut pull = Pull { edition, ..Pull::new(Origin::File(file.to_owned())) };
     let source = &config.source;
-    if !(source.overlays.is_empty() && source.operations.is_empty()) && !is_lock(file) {
+    let names_files = !source.overlays.is_empty() || !source.operations.is_empty();
+    if names_files && !is_lock(file) {
         pull.overlays = config.paths(&source.overlays)?;
         pull.operations = config.paths(&source.operations)?;
     }
