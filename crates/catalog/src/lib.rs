@@ -9,6 +9,7 @@ mod edition;
 mod effect;
 mod function;
 mod graphql;
+mod graphql_types;
 mod http;
 mod kept;
 mod lock;
