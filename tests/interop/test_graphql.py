@@ -8,11 +8,19 @@ from support.clients import connect
 ORDERS = {"path": ["orders"]}
 NAMES = [f"pot-{number}" for number in range(60)]
 
-COUNT_POTS = """
+TOOLS = """\
+use interop_relay_api::pot::{PotsArgs, pots};
+use mcpgen_runtime::{Context, Result, ServerBuilder, mcp_tool};
+
+pub fn register(server: ServerBuilder) -> ServerBuilder {
+    server.tool(all_names::tool())
+}
+
+/// The name of every pot.
 #[mcp_tool(read)]
-async fn count_pots(cx: &Context) -> Result<usize> {
-    let pages = generated::pots(cx, generated::PotsArgs::new().first(7)).pages();
-    Ok(pages.collect_all().await?.iter().map(|page| page.edges.len()).sum())
+pub async fn all_names(cx: &Context) -> Result<Vec<String>> {
+    let edges = pots(cx, PotsArgs::default()).items_in(|page| page.edges).collect_all().await?;
+    Ok(edges.into_iter().map(|edge| edge.node.name).collect())
 }
 """
 
@@ -27,6 +35,7 @@ def dagster(tmp_path_factory):
 def relay(tmp_path_factory):
     with servers.relay() as server:
         crate = product.pull(tmp_path_factory.mktemp("relay") / "interop-relay", "--url", server.url)
+        (crate / "src/tools.rs").write_text(TOOLS)
         yield product.build(crate)
 
 
@@ -48,11 +57,8 @@ def test_dagsters_failures_show_and_its_stack_traces_do_not(dagster):
         missing = client.data("delete_run", {"runId": "00000000-0000-0000-0000-000000000000"})
         assert missing["__typename"] == "RunNotFoundError" and "failed" in missing["_mcpgen"]
 
-        crashed = client.call("asset_nodes", {"pipeline": dict.fromkeys(SELECTOR, "none")})
-        assert crashed["isError"] and ".py" not in str(crashed), crashed
-
-
-SELECTOR = ["pipelineName", "repositoryName", "repositoryLocationName"]
+        crashed = client.error("runs_feed_or_error", {"limit": 1, "view": "RUNS", "cursor": "junk"})
+        assert crashed["details"] == {"errors": [{"message": "Invalid cursor for querying runs: junk"}]}
 
 
 def walk(client, arguments):
@@ -69,6 +75,7 @@ def test_a_relay_connection_is_read_to_its_end_in_both_directions(relay):
         assert walk(client, {}) == [NAMES[:25], NAMES[25:50], NAMES[50:]]
         backwards = walk(client, {"last": 25, "_select": "edges { node { name } }"})
         assert backwards == [NAMES[35:], NAMES[10:35], NAMES[:10]]
+        assert client.data("all_names", {}) == {"result": NAMES}
 
 
 def test_no_row_is_lost_to_a_small_budget(relay, tmp_path):

@@ -36,6 +36,11 @@ pub(crate) trait Protocol: Send + Sync {
         error
     }
 
+    /// Whether a reply with a failing status holds a result all the same, for `decode` to read.
+    fn has_result(&self, _reply: &HttpReply) -> bool {
+        false
+    }
+
     /// The pause before a retry that a failed reply asks for, if it has no `Retry-After`.
     fn retry_hint(&self, _reply: &HttpReply) -> Option<Duration> {
         None

@@ -66,7 +66,7 @@ fn partial_data_comes_with_its_errors_and_without_their_traces() {
     );
 
     answer(
-        200,
+        500,
         json!({"data": {"addPot": {"pot": null}}, "errors": [{"message": "x".repeat(9000), "path": ["addPot", "pot"]}]}),
     );
     let notes = client.data("add_pot", json!({}))["_mcpgen"].to_string();

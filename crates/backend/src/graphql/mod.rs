@@ -33,6 +33,10 @@ impl Protocol for GraphqlOperation<'_> {
         reply::read(self, reply, call)
     }
 
+    fn has_result(&self, reply: &HttpReply) -> bool {
+        reply::is_partial(reply)
+    }
+
     fn decode_error(&self, error: Error, call: OperationCall<'_>) -> Error {
         reply::improve(self.binding, error, call)
     }

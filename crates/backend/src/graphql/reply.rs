@@ -19,7 +19,14 @@ const PROTOCOL: &str = "a GraphQL server";
 const RAN: &str = "The mutation ran, and may have done all or part of its work. Check before \
     calling it again.";
 
-/// Reads a reply whose status is a success.
+/// Whether it has both errors and data. Dagster, for one, sends that with 500.
+pub(super) fn is_partial(reply: &HttpReply) -> bool {
+    let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let mut fields = body["data"].as_object().into_iter().flat_map(|data| data.values());
+    body["errors"][0].is_object() && fields.any(|value| !value.is_null())
+}
+
+/// Reads a reply whose status is a success, or that is partial.
 pub(super) fn read(
     operation: &GraphqlOperation<'_>,
     reply: HttpReply,

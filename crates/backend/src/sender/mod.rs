@@ -371,7 +371,8 @@ impl InFlight<'_> {
     }
 
     fn conclude(&self, reply: HttpReply) -> Result<HttpReply> {
-        if !reply.status.is_success() && reply.status != StatusCode::NOT_MODIFIED {
+        let is_success = reply.status.is_success() || reply.status == StatusCode::NOT_MODIFIED;
+        if !is_success && !self.protocol.has_result(&reply) {
             let must_not_repeat = self.must_not_repeat();
             let advice = match reply.status.as_u16() {
                 _ if must_not_repeat => Some(OUTCOME_UNKNOWN.to_owned()),

@@ -42,7 +42,8 @@ pub(super) fn argument(input: &InputValueDefinition) -> GraphqlArgument {
     GraphqlArgument {
         name: input.name.to_string(),
         ty: input.ty.to_string(),
-        has_default: input.default_value.is_some(),
+        // Strawberry writes `= null` after every optional argument.
+        has_default: input.default_value.as_ref().is_some_and(|value| !value.is_null()),
         argument: None,
     }
 }
