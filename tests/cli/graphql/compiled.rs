@@ -55,7 +55,7 @@ fn a_compiled_crate_has_typed_calls_and_follows_its_operation_files() {
     for (tool, arguments) in [
         ("tree", json!({"by": {"id": 7}})),
         ("tree", json!({"by": {"name": "Ash"}})),
-        ("trees", json!({"first": null, "where": {"not": {"not": null, "state": []}}})),
+        ("trees", json!({"after": null, "where": {"not": {"not": null, "state": []}}})),
         ("plant_tree", json!({"input": {"name": "", "notes": null, "stake": false}})),
         ("ripe", json!({"year": 2020, "near": null})),
     ] {

@@ -81,6 +81,9 @@ impl<'a> Roots<'a> {
     /// fields is to run it, so none is selected by default.
     fn is_group(&self, root: &FieldDefinition) -> bool {
         let ty = type_name(root);
+        if self.types.is_leaf(ty) || self.types.has_id(ty) {
+            return false;
+        }
         let orders = |field: &FieldDefinition| {
             let first = words(&field.name).into_iter().next();
             first.and_then(|word| action_of(&word)).is_some_and(|it| it != Action::Read)
@@ -92,7 +95,7 @@ impl<'a> Roots<'a> {
             true => has_orders || has_arguments || ty.ends_with("Mutation"),
             false => has_orders && has_arguments,
         };
-        !self.types.is_leaf(ty) && !self.types.has_id(ty) && (is_likely || is_called_so)
+        is_likely || is_called_so
     }
 
     /// The thing that a field is about: the first that its name mentions, or else that it returns.
