@@ -9,7 +9,7 @@ use mcpgen_config::pasting_fault;
 use crate::source::error::{Problem, PullError};
 use crate::source::limits::MAX_DEPTH;
 
-/// GitHub's schema has a twentieth of this. Each takes about a hundred bytes while it is parsed.
+/// Far above any real schema. Each takes about a hundred bytes while it is parsed.
 const MAX_TOKENS: usize = 4_000_000;
 
 pub(super) fn parse(text: &str, name: &str) -> Result<Document, PullError> {
