@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use reqwest::StatusCode;
 use url::Url;
 
 use super::Origin;
@@ -194,6 +195,14 @@ fn ask_backends(
             (Problem::Refused(_), _) => return Err(error),
             (Problem::Undescribed(_), _) => true,
             (Problem::NotFrom(_), Problem::Status(status)) => status.as_u16() == 404,
+            // Not 403, which many sites give to any POST that lacks the token of a form.
+            (
+                Problem::Status(StatusCode::FORBIDDEN),
+                Problem::WebPage | Problem::Status(StatusCode::NOT_FOUND),
+            ) => false,
+            (_, Problem::WebPage | Problem::Status(StatusCode::NOT_FOUND)) => {
+                posts && error.wants_credentials()
+            }
             (_, Problem::Status(status)) => {
                 error.wants_credentials() && matches!(status.as_u16(), 405 | 501)
             }

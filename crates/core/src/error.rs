@@ -320,8 +320,9 @@ pub trait ErrorExt {
 impl ErrorExt for Error {
     fn from_issues(issues: Vec<Issue>) -> Self {
         let faults: Vec<_> = issues.iter().map(Issue::to_string).collect();
-        let message =
-            format!("Invalid arguments. {}. Correct them and call again.", faults.join("; "));
+        let faults = faults.join("; ");
+        let stop = if faults.ends_with('?') { "" } else { "." };
+        let message = format!("Invalid arguments. {faults}{stop} Correct them and call again.");
         let mut error = Self::new(ErrorCode::InvalidArguments, message);
         error.0.issues = issues;
         error

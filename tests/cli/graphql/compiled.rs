@@ -51,9 +51,11 @@ fn a_compiled_crate_has_typed_calls_and_follows_its_operation_files() {
         || backend.take().pop().unwrap().body.parse::<Value>().unwrap()["variables"].take();
     assert_eq!(server.call("plant_oak", json!({}))["content"][0]["text"], "1");
     assert_eq!(variables(), json!({"input": {"name": "Oak", "planted": null}}));
+    server.call("undo_oak", json!({}));
+    assert_eq!(variables(), json!({"id": "1"}));
     // The server warns, and so fails this test, if a generated type loses any of these.
     for (tool, arguments) in [
-        ("tree", json!({"by": {"id": 7}})),
+        ("tree", json!({"by": {"id": "7"}})),
         ("tree", json!({"by": {"name": "Ash"}})),
         ("trees", json!({"after": null, "where": {"not": {"not": null, "state": []}}})),
         ("plant_tree", json!({"input": {"name": "", "notes": null, "stake": false}})),

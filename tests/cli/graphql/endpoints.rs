@@ -112,3 +112,16 @@ fn where_introspection_is_off_the_file_is_asked_for() {
     let other = Backend::start(|_| refuse(400, "No such route."));
     assert!(!mcpgen(&["list", "--url", &other.url]).exits(1).err.contains("GraphQL"));
 }
+
+#[test]
+fn a_site_whose_endpoint_alone_wants_a_credential_says_so() {
+    for has_home_page in [false, true] {
+        let backend = Backend::start(move |request| match request.target.as_str() {
+            "/graphql" => refuse(401, "Who are you?"),
+            "/" if has_home_page => Reply::new(200, "text/html", "<!doctype html><html></html>"),
+            _ => refuse(404, "Not found."),
+        });
+        let said = mcpgen(&["list", "--url", &backend.url]).exits(1).err;
+        assert_has(&said, &["/graphql: ", "401", "MCPGEN_PULL_TOKEN"]);
+    }
+}

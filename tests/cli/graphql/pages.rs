@@ -88,3 +88,34 @@ fn a_page_that_cannot_be_turned_does_not_look_like_the_last() {
     let page = studio.serve().data("pots", json!({"first": 2}));
     assert!(page["_mcpgen"]["more"].is_string(), "{page}");
 }
+
+#[test]
+fn an_offset_skips_rows_only_once() {
+    let studio = Studio::new("tools.stock.max_result_chars = 2000");
+    let mut client = studio.serve();
+    for size in [3, 20] {
+        let selection = "edges { cursor node { id note } }";
+        let arguments = json!({"first": size, "offset": 5, "_select": selection});
+        let pages = walk(&mut client, "stock", arguments);
+        assert_eq!(pages[0]["_mcpgen"]["cut"].is_object(), size == 20);
+        assert_eq!(ids(&pages, "/edges"), Vec::from_iter(5..POTS));
+    }
+}
+
+#[test]
+fn a_default_size_holds_for_null_and_only_in_its_own_direction() {
+    let studio = Studio::new("");
+    let mut client = studio.serve();
+    for (tool, arguments, sent) in [
+        ("stock", json!({"first": null}), json!({})),
+        ("pots", json!({"first": null}), json!({"first": 25})),
+        ("stock", json!({"last": 2}), json!({"first": null, "last": 2})),
+        ("stock", json!({"first": 5, "last": 2}), json!({"first": 5, "last": 2})),
+    ] {
+        client.data(tool, arguments);
+        assert_eq!(studio.sent()["variables"], sent);
+    }
+    let mut pages = walk(&mut client, "stock", json!({"before": "c28"}));
+    pages.reverse();
+    assert_eq!(ids(&pages, "/nodes"), Vec::from_iter(0..28));
+}

@@ -105,9 +105,10 @@ fn arguments_are_checked_as_graphql_would() {
     assert!(!json!(server.tools()).to_string().contains("x-open"));
     let sapling = |key: &str, value| json!({"input": {"name": "Oak", key: value}});
     for (tool, arguments, is_valid) in [
-        ("tree", json!({"by": {"id": 7}}), true),
         ("tree", json!({"by": {"id": "7"}}), true),
-        ("tree", json!({"by": {"id": 7, "name": "Oak"}}), false),
+        ("tree", json!({"by": {"id": 7}}), false),
+        ("tree", json!({"by": {"id": "7"}}), true),
+        ("tree", json!({"by": {"id": "7", "name": "Oak"}}), false),
         ("tree", json!({"by": {}}), false),
         ("trees", json!({"where": {"not": {"not": null, "state": ["REST"]}}}), true),
         ("trees", json!({"where": {"not": {"state": ["SNOW"]}}}), false),

@@ -146,7 +146,8 @@ fn a_mutation_that_may_have_run_never_looks_repeatable() {
 
 #[test]
 fn a_failure_in_a_payload_shows_whatever_is_selected() {
-    let own = r#"mutation Glaze { made: addPot(glaze: "lead") { userErrors { message } } }"#;
+    let own = r#"mutation Glaze { made: addPot(glaze: "lead") { userErrors { message } } }
+        mutation Batch { addPots { faults: userErrors { message } } }"#;
     let studio = Studio::with_operations("", own);
     let mut client = studio.serve();
     for (tool, arguments, field) in [
@@ -159,6 +160,10 @@ fn a_failure_in_a_payload_shows_whatever_is_selected() {
             "`__typename`",
         ),
         ("glaze", json!({}), "`made.userErrors`"),
+        ("batch", json!({}), "`addPots.faults`"),
+        ("add_pots", json!({}), "`userErrors`"),
+        ("try_pot", json!({"_select": "... on AddPot { pot { id } }"}), "`userErrors`"),
+        ("try_pot", json!({"_select": "... on TooCold { message }"}), "`userErrors`"),
     ] {
         assert_has(&client.data(tool, arguments)["_mcpgen"]["failed"].to_string(), &[field]);
     }
@@ -184,4 +189,29 @@ fn no_error_shows_a_masked_value_or_a_credential() {
         assert!(!result.contains("Ishtar") && !result.contains("studio-"), "{result}");
         assert!(data.is_null() || !result.contains(EMAIL), "{result}");
     }
+}
+
+#[test]
+fn an_error_without_a_message_still_says_what_is_wrong() {
+    let (_studio, mut client, answer) = scripted("");
+    let beside = json!({"reason": "No gas.", "stack": "resolvers.js", "extensions": {"at": TRACE}});
+    for errors in [json!([beside]), json!({"id": ["No gas."]})] {
+        answer(200, json!({"errors": errors}));
+        let failure = error_of(&client.call("kiln", json!({"id": "k"}))).to_string();
+        assert!(failure.contains("No gas.") && !failure.contains("resolvers.js"), "{failure}");
+    }
+}
+
+#[test]
+fn a_slip_is_answered_with_what_to_write() {
+    let studio = Studio::new("");
+    let mut client = studio.serve();
+    for (arguments, advice) in [
+        (json!({"id": 7}), "`id`: expected a string, got 7"),
+        (kiln("naem"), "did you mean `name`? Correct"),
+        (kiln("pots { edges { id } }"), "write `node { id }`"),
+    ] {
+        assert_has(&client.fails("kiln", arguments, "invalid_arguments"), &[advice]);
+    }
+    assert!(studio.backend.take().is_empty());
 }

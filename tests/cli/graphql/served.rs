@@ -118,11 +118,11 @@ impl ObjectValue for Object {
             "pots" if given["first"].is_null() && given["last"].is_null() => {
                 return Err(FieldError { message: "Give `first` or `last`.".into() });
             }
-            "pots" => page(&given),
+            "pots" | "stock" => page(&given),
             "find" => json!([big_kiln(), pot(0)]),
-            "addPot" if given["glaze"] == "lead" => {
-                json!({"__typename": "AddPot", "userErrors": [{"__typename": "UserError", "message": "Toxic."}]})
-            }
+            "addPot" if given["glaze"] == "lead" => toxic(),
+            "addPots" => json!([{"__typename": "AddPot", "userErrors": []}, toxic()]),
+            "tryPot" => toxic(),
             "addPot" => json!({"__typename": "AddPot", "pot": pot(0), "userErrors": []}),
             "fire" if given["id"] == "cold" => {
                 json!({"__typename": "TooCold", "message": "No gas."})
@@ -150,6 +150,10 @@ fn big_kiln() -> Value {
     json!({"__typename": "Kiln", "id": "k", "name": "Big", "heat": 1280, "state": 7001, "settings": settings})
 }
 
+fn toxic() -> Value {
+    json!({"__typename": "AddPot", "userErrors": [{"__typename": "UserError", "message": "Toxic."}]})
+}
+
 fn pot(id: usize) -> Value {
     json!({"__typename": "Pot", "id": id.to_string(), "state": "bone-dry", "note": "n".repeat(150)})
 }
@@ -159,6 +163,7 @@ fn page(given: &Value) -> Value {
     let place = |name: &str| given[name].as_str()?.strip_prefix('c')?.parse::<usize>().ok();
     let size = |name: &str| given[name].as_u64().map_or(POTS, |size| size as usize);
     let (start, end) = (place("after").map_or(0, |id| id + 1), place("before").unwrap_or(POTS));
+    let start = start + given["offset"].as_u64().unwrap_or(0) as usize;
     let end = end.min(start + size("first"));
     let start = start.max(end.saturating_sub(size("last")));
     let edge = |id| json!({"__typename": "PotEdge", "cursor": format!("c{id}"), "node": pot(id)});

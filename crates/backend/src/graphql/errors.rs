@@ -104,14 +104,13 @@ impl Errors {
         };
         let skipped = usize::from(binding.field().is_some());
         let reported = |error: &Value| {
-            let message = error["message"].as_str().or(error.as_str()).unwrap_or_default();
             let mut codes = CODE_FIELDS.iter().filter_map(|at| error.pointer(at)?.as_str());
             let path = error["path"].as_array().filter(|path| !path.is_empty()).map(|path| {
                 let steps = path.iter().skip(skipped).filter(|it| it.is_string() || it.is_u64());
                 steps.take(MAX_PATH_STEPS).cloned().collect()
             });
             Reported {
-                message: before_trace(message).to_owned(),
+                message: message_of(error),
                 code: codes
                     .clone()
                     .find(|it| meaning(it).is_some())
@@ -192,6 +191,19 @@ impl Reported {
             [self, other].map(|error| error.path.iter().flatten().filter_map(Value::as_str));
         self.message == other.message && keys.eq(other_keys)
     }
+}
+
+/// An error that lacks the standard's `message` says what is wrong in its other fields.
+fn message_of(error: &Value) -> String {
+    if let Some(message) = error["message"].as_str().or(error.as_str()) {
+        return before_trace(message).to_owned();
+    }
+    let mut rest = error.clone();
+    if let Some(members) = rest.as_object_mut() {
+        members.retain(|key, _| !matches!(key.as_str(), "extensions" | "locations" | "path"));
+    }
+    remove_traces(&mut rest);
+    if rest.is_null() || rest == json!({}) { String::new() } else { rest.to_string() }
 }
 
 fn meaning(code: &str) -> Option<ErrorCode> {

@@ -2,6 +2,7 @@
 
 use mcpgen_core::json_text::scan::{self, Member};
 
+use super::selection::{self, Field, Item};
 use super::{GraphqlOperation, GraphqlSchema};
 
 /// How the names of a union's failing members end, and those of the interfaces that they share.
@@ -12,16 +13,31 @@ const ERROR_INTERFACES: [&str; 4] = ["Error", "UserError", "MutationError", "Dis
 /// The note for a result that says that its mutation failed. It quotes no value, since the masks
 /// have not seen them.
 pub(super) fn failure(operation: &GraphqlOperation<'_>, result: &str) -> Option<String> {
-    let in_payload = |payload| {
-        let is_sign = |member: &Member| shows_failure(operation.schema, member);
-        scan::members(payload).find(is_sign).map(|member| member.name())
-    };
+    let usual = selection::usual(operation.binding).ok()?;
+    let (schema, fields) = (operation.schema, Item::fields(&usual));
     let field = match operation.binding.field() {
-        Some(_) => in_payload(result)?.into_owned(),
-        None => scan::members(result)
-            .find_map(|root| Some(format!("{}.{}", root.name(), in_payload(root.value)?)))?,
+        Some(_) => sign(schema, &fields, result)?,
+        None => scan::members(result).find_map(|root| {
+            let selected = fields.iter().filter(|it| it.key == root.name());
+            let inner = Vec::from_iter(selected.flat_map(|it| Item::fields(&it.items)));
+            Some(format!("{}.{}", root.name(), sign(schema, &inner, root.value)?))
+        })?,
     };
     Some(format!("The mutation ran, and reports in `{field}` that all or part of it failed."))
+}
+
+/// The key that shows a failure in a payload, or in one of a list. `fields` tell what aliases mean.
+fn sign(schema: &GraphqlSchema, fields: &[&Field<'_>], payloads: &str) -> Option<String> {
+    let is_sign = |member: &Member| {
+        let key = member.name();
+        let name = fields.iter().find(|it| it.key == key).map_or(&*key, |it| it.name);
+        shows_failure(schema, name, member.value)
+    };
+    let in_payload = |payload| Some(scan::members(payload).find(is_sign)?.name().into_owned());
+    match payloads.starts_with('[') {
+        true => scan::items(payloads).find_map(in_payload),
+        false => in_payload(payloads),
+    }
 }
 
 /// Whether a payload's field of this name says how its mutation went.
@@ -37,14 +53,11 @@ fn is_flag(name: &str) -> bool {
     matches!(name, "success" | "ok" | "succeeded")
 }
 
-fn shows_failure(schema: &GraphqlSchema, member: &Member) -> bool {
-    match &*member.name() {
-        "__typename" => is_error_type(schema, member.value.trim_matches('"')),
-        name if is_flag(name) => member.value == "false",
-        name => {
-            holds_errors(name)
-                && !["null", "[]", "{}", "\"\"", "false", "0"].contains(&member.value)
-        }
+fn shows_failure(schema: &GraphqlSchema, name: &str, value: &str) -> bool {
+    match name {
+        "__typename" => is_error_type(schema, value.trim_matches('"')),
+        _ if is_flag(name) => value == "false",
+        _ => holds_errors(name) && !["null", "[]", "{}", "\"\"", "false", "0"].contains(&value),
     }
 }
 

@@ -17,13 +17,13 @@ pub(super) fn body(
     arguments: &Map<String, Value>,
     pins: &[Pin],
 ) -> Result<Value> {
-    let unsized_argument = missing_size(binding, arguments);
+    let sizes = page_sizes(binding, arguments);
     let given = binding.arguments().iter().filter_map(|declared| {
-        let value = match unsized_argument == Some(declared.argument()) {
-            true => PAGE_SIZE.into(),
-            false => arguments.get(declared.argument())?.clone(),
+        let value = match sizes.iter().find(|(size, _)| size.name == declared.name) {
+            Some((_, value)) => value.as_ref(),
+            None => arguments.get(declared.argument()),
         };
-        Some(Variable { name: declared.name.clone(), ty: &declared.ty, value })
+        Some(Variable { name: declared.name.clone(), ty: &declared.ty, value: value?.clone() })
     });
     let mut query = Query { text: String::new(), variables: given.collect() };
     let mut body = match &binding.request {
@@ -41,19 +41,31 @@ pub(super) fn body(
     Ok(body)
 }
 
-/// The argument that must be given a page size, if neither the call nor the schema has one.
-fn missing_size<'a>(binding: &'a GraphqlBinding, given: &Map<String, Value>) -> Option<&'a str> {
-    let connection = binding.connection.as_ref()?;
-    let has_value = |declared: &GraphqlArgument| {
-        given.get(declared.argument()).map_or(declared.has_default, |value| !value.is_null())
-    };
-    let sizes = [connection.first.as_deref(), connection.last.as_deref()];
-    let declared = binding.arguments().iter();
-    if declared.filter(|it| sizes.contains(&Some(it.argument()))).any(has_value) {
-        return None;
+/// What is sent for `first` and `last` in place of what the call has. `None` leaves one out.
+fn page_sizes<'a>(
+    binding: &'a GraphqlBinding,
+    given: &Map<String, Value>,
+) -> Vec<(&'a GraphqlArgument, Option<Value>)> {
+    let Some(connection) = &binding.connection else { return Vec::new() };
+    let mut names = [&connection.first, &connection.last];
+    if connection.goes_backwards(given) {
+        names.reverse();
     }
-    let [first, last] = sizes;
-    if connection.goes_backwards(given) { last.or(first) } else { first.or(last) }
+    let declared = |name: &String| binding.arguments().iter().find(|it| it.argument() == name);
+    let mut sizes = names.into_iter().flatten().filter_map(declared);
+    let (Some(size), opposite) = (sizes.next(), sizes.next()) else { return Vec::new() };
+    let is_given = |it: &GraphqlArgument| given.get(it.argument()).is_some_and(|it| !it.is_null());
+    let mut sent = Vec::new();
+    match opposite {
+        Some(it) if is_given(it) || (it.has_default && it.ty.ends_with('!')) => return sent,
+        // Its default would count from the other end, and the rows between would be lost.
+        Some(it) if it.has_default => sent.push((it, Some(Value::Null))),
+        _ => {}
+    }
+    if !is_given(size) {
+        sent.push((size, (!size.has_default).then(|| PAGE_SIZE.into())));
+    }
+    sent
 }
 
 struct Query<'a> {

@@ -234,7 +234,7 @@ impl Page<'_> {
                 argument.set(&mut next, &start.checked_add(size)?.to_string())?;
             }
             Position::AfterId { argument, ids } => {
-                argument.set(&mut next, ids.get(fitting - 1)?)?
+                self.pager.plan.start_at(argument, ids.get(fitting - 1)?, &mut next)?;
             }
             Position::Numbered { argument, first, start } => {
                 // The backend may cap the size. If a short last page were then cut, we could not

@@ -108,7 +108,9 @@ impl PagingPlan {
     ) -> Option<Self> {
         let connection = operation.binding.graphql().and_then(|it| it.connection.as_ref());
         if let Some(connection) = connection.filter(|_| configured.is_none()) {
-            return Some(Self { relay: Some(Relay::new(connection, input)), ..Self::default() });
+            let offset = Self::by_convention(&candidates(input, input.root(), &[])).offset;
+            let relay = Some(Relay::new(connection, input, offset));
+            return Some(Self { relay, ..Self::default() });
         }
         let parameters = operation.binding.parameters();
         let parameter = |argument: &PagingArgument| {
@@ -154,6 +156,18 @@ impl PagingPlan {
 
     pub(super) fn is_position(&self, argument: &PagingArgument) -> bool {
         self.positions().any(|position| position == argument)
+    }
+
+    /// Makes a call start at a cursor. A connection counts an offset from its cursor, so one that
+    /// stayed would skip rows on every page.
+    pub(super) fn start_at(
+        &self,
+        argument: &PagingArgument,
+        cursor: &str,
+        arguments: &mut Arguments,
+    ) -> Option<()> {
+        self.relay.iter().flat_map(|it| &it.offset).for_each(|offset| offset.clear(arguments));
+        argument.set(arguments, cursor)
     }
 
     /// The arguments that say where a page starts.

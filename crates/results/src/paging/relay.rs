@@ -15,6 +15,7 @@ pub(super) struct Relay {
     connection: GraphqlConnection,
     forward: Direction,
     backward: Direction,
+    pub offset: Option<PagingArgument>,
 }
 
 #[derive(Debug)]
@@ -27,10 +28,15 @@ struct Direction {
 }
 
 impl Relay {
-    pub(super) fn new(connection: &GraphqlConnection, input: &Document) -> Self {
+    pub(super) fn new(
+        connection: &GraphqlConnection,
+        input: &Document,
+        offset: Option<PagingArgument>,
+    ) -> Self {
         let argument = |name: &Option<String>| PagingArgument::at(input, name.as_deref()?);
         Self {
             connection: connection.clone(),
+            offset,
             forward: Direction {
                 cursor: argument(&connection.after),
                 size: argument(&connection.first),
@@ -80,7 +86,8 @@ impl Direction {
         }
         let call = || {
             let mut next = pager.arguments.clone();
-            self.cursor.as_ref()?.set(&mut next, &text(scan::find(page, self.next_cursor)?)?)?;
+            let cursor = text(scan::find(page, self.next_cursor)?)?;
+            pager.plan.start_at(self.cursor.as_ref()?, &cursor, &mut next)?;
             (next != *pager.arguments).then_some(next)
         };
         call().map_or(Next::OutOfReach, Next::Call)

@@ -125,7 +125,7 @@ impl<'a> Checker<'a> {
         };
         let advice = (schema.forms(owner).find(has_it))
             .map(|form| format!("; write `... on {form} {{ {name} }}`"))
-            .or_else(|| in_rows("nodes"))
+            .or_else(|| in_rows("nodes").or_else(|| in_rows("node")))
             .or_else(|| did_you_mean(name, schema.fields(owner).iter().map(|it| &*it.name)))
             .unwrap_or_else(|| format!("; `?{owner}` lists those that it has"));
         refusal(format!("`{owner}` has no field `{name}`{advice}"))

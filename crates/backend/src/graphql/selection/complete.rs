@@ -47,14 +47,25 @@ pub(super) fn is_given(field: &Field<'_>, argument: &str) -> bool {
 
 /// Adds the fields of the tool's `usual` selection in which a mutation says how it went.
 pub(super) fn verdict<'a>(items: &mut Items<'a>, usual: Items<'a>) {
-    let is_selected = |name| {
-        items
-            .iter()
-            .any(|item| matches!(item, Item::Field(it) if it.key == name && it.name == name))
-    };
-    let is_missing = |item: &Item<Field<'a>>| matches!(item, Item::Field(it) if payload::is_verdict(it.name) && !is_selected(it.name));
-    let missing = Vec::from_iter(usual.into_iter().filter(is_missing));
-    items.extend(missing);
+    for item in usual {
+        match item {
+            Item::Field(field) => {
+                let is_it = |it: &Item<Field>| matches!(it, Item::Field(it) if (it.key, it.name) == (field.key, field.name));
+                if payload::is_verdict(field.name) && !items.iter().any(is_it) {
+                    items.push(Item::Field(field));
+                }
+            }
+            Item::Fragment { on, items: usual } => {
+                let own = items.iter_mut().find_map(|item| match item {
+                    Item::Fragment { on: own, items } if *own == on => Some(items),
+                    _ => None,
+                });
+                let mut added = Vec::new();
+                verdict(own.unwrap_or(&mut added), usual);
+                items.extend((!added.is_empty()).then_some(Item::Fragment { on, items: added }));
+            }
+        }
+    }
 }
 
 /// The field of this name that has no alias, which is added if need be.

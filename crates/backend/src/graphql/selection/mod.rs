@@ -23,8 +23,8 @@ use serde_json::{Map, Value, json};
 
 pub(super) use self::check::Checked;
 use self::check::Checker;
-pub(super) use self::parse::Item;
-use self::parse::{Field, Limits};
+use self::parse::Limits;
+pub(super) use self::parse::{Field, Item};
 use super::GraphqlSchema;
 
 type Arguments = Map<String, Value>;
@@ -72,11 +72,11 @@ impl GraphqlSchema {
         masks: &[String],
     ) -> Result<Vec<String>> {
         let Some(binding) = operation.binding.graphql() else { return Ok(Vec::new()) };
-        let (type_name, text) = match &binding.request {
-            GraphqlRequest::Field(root) => (&root.type_name, &root.selection),
-            GraphqlRequest::Document(document) => (&document.type_name, &document.outline),
+        let type_name = match &binding.request {
+            GraphqlRequest::Field(root) => &root.type_name,
+            GraphqlRequest::Document(document) => &document.type_name,
         };
-        let (usual, root) = (stored(text)?, binding.field());
+        let (usual, root) = (usual(binding)?, binding.field());
         let chosen = root.map(|root| chosen(self, binding, root, arguments)).transpose()?;
         let result =
             masks::Selected { type_name, root_field: root.map(|it| &*it.name), usual: &usual };
@@ -142,6 +142,14 @@ fn asked<'a>(root: &GraphqlRoot, arguments: &'a Arguments) -> Option<&'a str> {
 /// A field that has an argument of that name keeps it, and takes no selection.
 fn has_own_select(root: &GraphqlRoot) -> bool {
     root.arguments.iter().any(|it| it.argument() == SELECT)
+}
+
+/// What a tool selects unless the caller says otherwise.
+pub(super) fn usual(binding: &GraphqlBinding) -> Result<Vec<Item<Field<'_>>>> {
+    stored(match &binding.request {
+        GraphqlRequest::Field(root) => &root.selection,
+        GraphqlRequest::Document(document) => &document.outline,
+    })
 }
 
 fn stored(text: &str) -> Result<Vec<Item<Field<'_>>>> {

@@ -14,11 +14,11 @@ pub(crate) enum Item<F> {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Field<'t> {
+pub(crate) struct Field<'t> {
     /// Its key in the result: its alias, or else its name.
     pub key: &'t str,
     pub name: &'t str,
-    pub arguments: Members<'t>,
+    pub(super) arguments: Members<'t>,
     pub items: Vec<Item<Field<'t>>>,
 }
 
@@ -59,7 +59,7 @@ impl<'t> Field<'t> {
 
 impl<F> Item<F> {
     /// The fields that fill one object of the result, be they in fragments or not.
-    pub(super) fn fields(items: &[Self]) -> Vec<&F> {
+    pub(crate) fn fields(items: &[Self]) -> Vec<&F> {
         let fields = items.iter().flat_map(|item| match item {
             Self::Field(field) => vec![field],
             Self::Fragment { items, .. } => Self::fields(items),

@@ -61,7 +61,6 @@ impl<'a, 'd> Definitions<'a, 'd> {
     /// The schema of a scalar or an enum in a result.
     pub(super) fn leaf(&mut self, name: &str) -> Value {
         match name {
-            "ID" => json!({ "type": "string" }),
             "Int" => json!({ "type": "integer", "format": "int32" }),
             _ => self.named(name),
         }
@@ -93,7 +92,6 @@ impl<'a, 'd> Definitions<'a, 'd> {
             let schema = match ty {
                 ExtendedType::Enum(listed) => self.enumeration(listed, text),
                 ExtendedType::InputObject(object) => described(self.input_object(object), text),
-                _ if name == "ID" => json!({ "type": ["string", "integer"] }),
                 _ => match self.scalars.get(name).cloned().unwrap_or(json!({})) {
                     given if given.get("description").is_some() => given,
                     given => described(given, text),
@@ -107,7 +105,7 @@ impl<'a, 'd> Definitions<'a, 'd> {
     /// The schema of an input type.
     fn named(&mut self, name: &str) -> Value {
         match (name, self.types.get(name)) {
-            ("String", _) => json!({ "type": "string" }),
+            ("String" | "ID", _) => json!({ "type": "string" }),
             ("Boolean", _) => json!({ "type": "boolean" }),
             ("Float", _) => json!({ "type": "number" }),
             ("Int", _) => json!({ "type": "integer", "minimum": i32::MIN, "maximum": i32::MAX }),
@@ -158,7 +156,7 @@ impl<'a, 'd> Definitions<'a, 'd> {
         }
         let default = input.default_value.as_deref().and_then(as_json);
         if let Some(it) = default.filter(|it| !it.is_null() && measure(it).1 <= MAX_DEFAULT_DEPTH) {
-            schema["default"] = it;
+            schema["default"] = if name == "ID" { as_ids(it) } else { it };
         }
         schema
     }
@@ -249,4 +247,13 @@ fn as_json(value: &ast::Value) -> Option<Value> {
         }
         ast::Value::Variable(_) => return None,
     })
+}
+
+/// A schema may write an id as a number, and a tool takes it as text.
+fn as_ids(value: Value) -> Value {
+    match value {
+        Value::Number(number) => number.to_string().into(),
+        Value::Array(items) => items.into_iter().map(as_ids).collect(),
+        other => other,
+    }
 }
