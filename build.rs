@@ -1,4 +1,10 @@
 //! Embeds the libraries' sources. They are on no registry, so generated crates get a copy.
+//!
+//! Cargo takes two copies of this workspace for the same packages if they share a target folder, as
+//! in an upgrade with `cargo install`. It then builds again only for a file that is newer than the
+//! last build, and never for one in its own Git checkouts. So neither this script nor those of the
+//! libraries print `rerun-if-changed`: without it, Cargo runs a script and compiles its package
+//! whenever the package's newest file is not the one that it was last time.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -15,20 +21,29 @@ const FOR_TESTS: &[&str] = &["tests", "tests.rs", "laws.rs", "snapshots"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut table = String::from("&[\n");
-    for (library, root) in BTreeMap::from_iter(env::vars_os().filter_map(library)) {
+    for (library, reported) in BTreeMap::from_iter(env::vars_os().filter_map(library)) {
+        // What was reported may be an earlier copy's folder, so it counts only for a published package.
+        let root = Some(PathBuf::from(&library)).filter(|it| it.is_dir()).unwrap_or(reported);
         // A package holds the manifest as it was written under another name.
         let manifest = Some(root.join("Cargo.toml.orig")).filter(|original| original.exists());
         let manifest = manifest.unwrap_or_else(|| root.join("Cargo.toml"));
-        writeln!(table, "({library:?}, \"Cargo.toml\", include_str!({manifest:?})),")?;
+        writeln!(table, "({library:?}, \"Cargo.toml\", {}),", text_of(&manifest))?;
 
-        println!("cargo::rerun-if-changed={}", root.join("src").display());
         for file in files(&root.join("src"))? {
             let name = file.strip_prefix(&root)?.to_string_lossy().replace('\\', "/");
-            writeln!(table, "({library:?}, {name:?}, include_str!({file:?})),")?;
+            writeln!(table, "({library:?}, {name:?}, {}),", text_of(&file))?;
         }
     }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("libraries.rs"), table + "]")?;
     Ok(())
+}
+
+/// The expression for a file's text. A relative path starts at the copy that is being compiled.
+fn text_of(file: &Path) -> String {
+    match file.is_absolute() {
+        true => format!("include_str!({file:?})"),
+        false => format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?}))"#),
+    }
 }
 
 /// Reads the variable in which a library's own build script says where its sources are.

@@ -4,11 +4,13 @@ import argparse
 import json
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from itertools import product
@@ -19,7 +21,7 @@ import contenders
 import report
 from apis import CROWD, GITHUB, PETSTORE, WORK, Api
 from contenders import PEERS, compiled, served
-from probe import Launch, Probe, cost_of, started
+from probe import Launch, Probe, cost_of, cpu_seconds_of, started
 from report import Figures
 
 from support import postgres
@@ -36,6 +38,7 @@ STARTS = 7
 WARM_UP_CALLS, WARM_UP_SECONDS = 10_000, 6
 CONNECTIONS, LOAD_SECONDS = 64, 3
 JOURNALED_CALLS = 500
+SCRIPTS = 100
 
 
 def calls(launches: dict[str, Launch], api: Api, figure: str) -> Samples:
@@ -83,7 +86,8 @@ def serving() -> Samples:
     def field(api: Api) -> dict[str, Launch]:
         return {"mcpgen": compiled(api), **{who: launch(api) for who, launch in PEERS.items()}}
 
-    yield from calls({"floor": contenders.floor(), **field(PETSTORE)}, PETSTORE, "small")
+    others = {"floor": contenders.floor(), "mcpgen, with --release": compiled(PETSTORE, profile="release")}
+    yield from calls({**others, **field(PETSTORE)}, PETSTORE, "small")
     yield from calls(field(GITHUB), GITHUB, "large")
     for _ in range(STARTS):
         yield from starts({"mcpgen in search mode": compiled(GITHUB, "search"), **field(GITHUB)})
@@ -96,6 +100,22 @@ def serving() -> Samples:
     with tempfile.TemporaryDirectory() as folder:
         yield "mcpgen", "pull", cost_of(lambda: contenders.pull(GITHUB, Path(folder, "ours"))).seconds
         yield "openapi-mcp-generator", "pull", cost_of(lambda: contenders.generate(GITHUB, Path(folder, "its"))).seconds
+
+
+def scripts() -> Samples:
+    """Times on the clock, since a script waits for a process to start."""
+    launch, github = served(PETSTORE, "--scripts"), compiled(GITHUB)
+    code = f"return await tools.{launch.tool}({json.dumps(PETSTORE.arguments)})"
+    command = [github.command[0], "call", github.tool, json.dumps(GITHUB.arguments)]
+    with started(launch) as server:
+        ways: dict[str, Callable[[], object]] = {
+            "call": lambda: server.call({"name": launch.tool, "arguments": PETSTORE.arguments}, PETSTORE.expected),
+            "script": lambda: server.call({"name": "run_script", "arguments": {"code": code}}, PETSTORE.expected),
+            "command": lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True),
+            "bare process": lambda: subprocess.run(["/bin/true"], stdout=subprocess.DEVNULL, check=True),
+        }
+        for _, (who, way) in product(range(SCRIPTS), ways.items()):
+            yield who, "wait", cost_of(way).seconds * 1e3
 
 
 def journal() -> Samples:
@@ -114,27 +134,29 @@ def journal() -> Samples:
 
 
 def building() -> Samples:
-    """The cold build is made once, since it takes minutes."""
-    target = contenders.CRATES_TARGET
-    for folder in (target, WORK / "crates"):
+    """The cold builds are made once, since they take minutes."""
+    target, first_target = contenders.CRATES_TARGET, WORK / "cold-0.1"
+    for folder in (target / "release", first_target, WORK / "crates"):
         shutil.rmtree(folder, ignore_errors=True)
     crates = {api: contenders.pull(api, WORK / "crates" / api.name) for api in (GITHUB, PETSTORE)}
+    first = contenders.pull_with_first_release(PETSTORE, WORK / "crates" / "0.1")
 
     def build(api: Api) -> None:
         contenders.cargo_build(crates[api], target=target)
 
-    run("cargo", "fetch", cwd=crates[GITHUB])
-    whole = cost_of(lambda: build(GITHUB))
-    packages = [f"--package={name}" for name in (GITHUB.name, f"{GITHUB.name}-api")]
-    run("cargo", "clean", "--release", "--target-dir", target, *packages, cwd=crates[GITHUB])
-    generated = cost_of(lambda: build(GITHUB)).cpu_seconds
-    yield "github", "cold seconds", whole.seconds
-    yield "generated code", "cold", generated
-    yield "dependencies", "cold", whole.cpu_seconds - generated
+    def cold(crate: Path, folder: Path) -> float:
+        run("cargo", "fetch", cwd=crate)
+        return cpu_seconds_of(["cargo", "build", "--quiet", "--release", "--jobs=1", "--target-dir", folder], crate)
+
+    # Side by side, so that both meet the same machine.
+    with ThreadPoolExecutor() as threads:
+        ours, theirs = threads.map(cold, (crates[PETSTORE], first), (target, first_target))
+    yield "petstore", "cold", ours
+    yield "0.1", "cold", theirs
+    yield "generated code", "cold", cost_of(partial(build, GITHUB)).cpu_seconds
     tree = run("cargo", "tree", "--edges=normal,build", "--prefix=none", "--no-dedupe", cwd=crates[GITHUB])
     yield "dependencies", "count", len(set(tree.splitlines())) - 1
 
-    build(PETSTORE)
     for edit in range(3):
         for api, crate in crates.items():
             tools = crate / "src/tools.rs"
@@ -146,7 +168,7 @@ def building() -> Samples:
             tools.write_text(original)
 
 
-PARTS: dict[str, Callable[[], Samples]] = {"building": building, "serving": serving, "journal": journal}
+PARTS: dict[str, Callable[[], Samples]] = {part.__name__: part for part in (building, serving, scripts, journal)}
 
 
 def main() -> int:

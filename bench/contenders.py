@@ -16,6 +16,8 @@ from support.servers import free_port
 TARGET = WORK / "target"
 # For the generated crates. The cold build empties it.
 CRATES_TARGET = WORK / "cold"
+# The commit that was released as 0.1.
+FIRST_RELEASE = "fea2466"
 FASTMCP = "import json, sys, fastmcp; fastmcp.FastMCP.from_openapi(json.load(open(sys.argv[1]))).run(show_banner=False)"
 
 
@@ -40,10 +42,20 @@ def pull(api: Api, crate: Path) -> Path:
     return crate
 
 
+def pull_with_first_release(api: Api, crate: Path) -> Path:
+    sources = WORK / "0.1"
+    if not sources.exists():
+        run("git", "clone", "--quiet", "--no-checkout", CHECKOUT, sources)
+        run("git", "checkout", "--quiet", FIRST_RELEASE, cwd=sources)
+    flags: list[str | Path] = ["--spec", api.spec, "--out", crate, "--name", api.name, "--runtime-path", sources]
+    run("cargo", "run", "--locked", "--", "pull", *flags, cwd=sources)
+    return crate
+
+
 @functools.cache
-def binary(api: Api) -> Path:
-    cargo_build(pull(api, WORK / "crates" / api.name), target=CRATES_TARGET, profile="dist")
-    return CRATES_TARGET / "dist" / api.name
+def binary(api: Api, profile: str) -> Path:
+    cargo_build(pull(api, WORK / "crates" / api.name), target=CRATES_TARGET, profile=profile)
+    return CRATES_TARGET / profile / api.name
 
 
 def generate(api: Api, folder: Path) -> None:
@@ -51,9 +63,9 @@ def generate(api: Api, folder: Path) -> None:
     run("node", program, "--input", api.spec, "--output", folder, "--base-url", BACKEND, "--force")
 
 
-def compiled(api: Api, tools: str = "all", port: int | None = None) -> Launch:
+def compiled(api: Api, tools: str = "all", port: int | None = None, profile: str = "dist") -> Launch:
     flags = ["--tools", tools, *(["--http", str(port)] if port else [])]
-    return _ours([binary(api), *flags], api, port)
+    return _ours([binary(api, profile), *flags], api, port)
 
 
 def served(api: Api, *flags: str, port: int | None = None) -> Launch:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,14 @@ import contenders
 from probe import Launch, Probe, started
 from wire import frame, read_message
 
+from support.commands import run
+from support.nginx import nginx
 from support.servers import free_port
 
 MOST_WAIT_MS, MOST_PEAK_MIB, MOST_LATER_MIB = 150, 400, 100
 BURST, CALLERS, MANY_TOOLS = 100, 1000, 12_000
 SETTLE_SECONDS = 5
+SMALL_CALLERS, SMALL_SECONDS, MOST_P99_RATIO = 4, 4, 3
 # What a shell gives the programs that it starts.
 USUAL_OPEN_FILES = 1024
 
@@ -47,6 +51,8 @@ class Backend:
 
     def __init__(self) -> None:
         self.port = free_port()
+        # For the nginx that answers `/ping`, so that those calls never wait for this process.
+        self.quick_port = free_port()
         rows = [{"row": number, "owner": "someone", "note": "n" * 53} for number in range(100_000)]
         self._export = memoryview(frame("HTTP/1.1 200 OK", json.dumps({"rows": rows}).encode()))
         self._gathered = asyncio.Barrier(CALLERS)
@@ -92,6 +98,15 @@ class Server:
         check(running.result(), expected)
         return max(waits) * 1e3
 
+    async def p99_ms(self, heavy: bytes | None = None) -> float:
+        """Of the calls of a few callers, while another repeats a heavy request, if there is one."""
+        flags = map(str, (self.port, SMALL_CALLERS, SMALL_SECONDS))
+        load = partial(run, contenders.rig("load"), *flags, json.dumps({"name": "get_ping"}), "structuredContent")
+        running = asyncio.create_task(asyncio.to_thread(load))
+        while heavy and not running.done():
+            check(await self.ask(heavy), b"structuredContent")
+        return float(json.loads(await running)["p99_ms"])
+
 
 def call(tool: str, **arguments: Any) -> bytes:
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
@@ -103,31 +118,49 @@ def check(answer: bytes, expected: bytes) -> None:
         raise RuntimeError(f"a wrong reply: {answer[:500]!r}")
 
 
-def description(further_tools: int) -> Any:
-    names = {"/status": "get_status", "/export": "get_export", "/gather": "get_gather"}
+def description(backend: Backend, further_tools: int) -> Any:
+    names = {"/status": "get_status", "/export": "get_export", "/gather": "get_gather", "/ping": "get_ping"}
     names |= {f"/rooms/{n}": f"buildings_floors_rooms_bookings_attendees_list_{n}" for n in range(further_tools)}
     done = {"200": {"description": "Done"}}
     paths: Any = {path: {"get": {"operationId": name, "responses": done}} for path, name in names.items()}
     body = {"content": {"application/json": {"schema": SIGN_UP}}}
     paths["/teams"] = {"post": {"operationId": "sign_up", "requestBody": body, "responses": done}}
-    return {"openapi": "3.1.0", "info": {"title": "Office", "version": "1"}, "paths": paths}
+    paths["/ping"]["servers"] = [{"url": f"http://127.0.0.1:{backend.quick_port}"}]
+    servers = [{"url": f"http://127.0.0.1:{backend.port}"}]
+    return {"openapi": "3.1.0", "info": {"title": "Office", "version": "1"}, "servers": servers, "paths": paths}
 
 
 @contextmanager
 def serving(mcpgen: Path, backend: Backend, further_tools: int = 0) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder:
         spec, config, port = Path(folder, "api.json"), Path(folder, "mcpgen.toml"), free_port()
-        spec.write_text(json.dumps(description(further_tools)))
+        spec.write_text(json.dumps(description(backend, further_tools)))
         config.write_text(f"limits.caller_concurrency = {CALLERS}")
         limited = ["sh", "-c", f'ulimit -Sn {USUAL_OPEN_FILES} && exec "$0" "$@"']
-        flags = [f"--spec={spec}", f"--config={config}", f"--base-url=http://127.0.0.1:{backend.port}", "--state="]
+        flags = [f"--spec={spec}", f"--config={config}", "--state=", "--log=warn"]
         command = [*limited, str(mcpgen), "serve", *flags, "--allow-writes", f"--http={port}"]
         with started(Launch(command, "", port=port)) as probe:
             yield Server(port, probe)
 
 
-async def waits(mcpgen: Path, backend: Backend) -> list[Figure]:
+def large_sign_up() -> bytes:
     members = [{"number": number, "role": "guest", "active": True} for number in range(200_000)]
+    return call("sign_up", body={"members": members})
+
+
+async def tails(mcpgen: Path, backend: Backend) -> list[Figure]:
+    cases = {"replies of 10 MB": call("get_export"), "requests of 200,000 objects": large_sign_up()}
+    figures = []
+    quick = nginx("default_type application/json; location / { return 200 '{}'; }", port=backend.quick_port)
+    with quick, serving(mcpgen, backend) as server:
+        for name, heavy in cases.items():
+            alone, beside = await server.p99_ms(), await server.p99_ms(heavy)
+            print(f"p99 alone {alone:.2f} ms, beside {name} {beside:.2f} ms", file=sys.stderr)
+            figures.append(Figure(f"p99 of small calls beside {name}, over that alone", beside / alone, MOST_P99_RATIO))
+    return figures
+
+
+async def waits(mcpgen: Path, backend: Backend) -> list[Figure]:
     mistyped = [{"tool": f"building_floor_room_booking_attendee_get_{n}"} for n in range(10)]
     cases = {
         "25 passwords of 2 kB under a pattern that backtracks": (
@@ -136,7 +169,7 @@ async def waits(mcpgen: Path, backend: Backend) -> list[Figure]:
             b'"result"',
             0,
         ),
-        "200,000 objects under `uniqueItems`": (call("sign_up", body={"members": members}), b"structuredContent", 0),
+        "200,000 objects under `uniqueItems`": (large_sign_up(), b"structuredContent", 0),
         "a reply of 10 MB": (call("get_export"), b"structuredContent", 0),
         "ten mistyped names among 12,000 tools": (call("call_tool", calls=mistyped), b"Did you mean", MANY_TOOLS),
         "the first search of 12,000 tools": (call("find_tools", query="list attendees"), b"inputSchema", MANY_TOOLS),
@@ -170,7 +203,7 @@ async def crowd(mcpgen: Path, backend: Backend) -> list[Figure]:
 async def measure(mcpgen: Path) -> list[Figure]:
     backend = Backend()
     async with await asyncio.start_server(backend.serve, "127.0.0.1", backend.port, backlog=2 * CALLERS):
-        return [figure for part in (waits, burst, crowd) for figure in await part(mcpgen, backend)]
+        return [figure for part in (tails, waits, burst, crowd) for figure in await part(mcpgen, backend)]
 
 
 def main() -> int:
@@ -188,7 +221,7 @@ def main() -> int:
         values, most = [figure.value for figure in rounds], rounds[0].most
         verdict = "" if max(values) <= most else ", **missed**"
         is_met &= not verdict
-        print(f"| {rounds[0].name} | {statistics.median(values):.0f} | {max(values):.0f} | ≤ {most}{verdict} |")
+        print(f"| {rounds[0].name} | {statistics.median(values):.3g} | {max(values):.3g} | ≤ {most}{verdict} |")
     return 0 if is_met else 1
 
 

@@ -144,6 +144,15 @@ def cost_of(commands: Callable[[], object]) -> Cost:
     return Cost(*(end - start for start, end in zip(before, now(), strict=True)))
 
 
+def cpu_seconds_of(command: Sequence[str | Path], folder: Path) -> float:
+    """Of one command and its children, whatever else this process runs meanwhile."""
+    with subprocess.Popen(command, cwd=folder, env=environment()) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command!r} failed in {folder}")
+    return usage.ru_utime + usage.ru_stime
+
+
 def _family(pid: int) -> list[int]:
     children = [child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
     return [pid, *(member for child in children for member in _family(int(child)))]

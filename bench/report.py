@@ -36,25 +36,29 @@ def targets(figures: Figures) -> Iterator[Target]:
         return Target(measure, figures[figure][ours], best, figures[figure][best], bound)
 
     if "small" in figures:
-        yield versus(SERVING["small"], "small", "mcpgen", ["floor"], 1.25)
-        for figure, bound in {"small": 0.6, "large": 0.6, "start": 0.1, "memory": 0.2}.items():
+        yield versus(SERVING["small"], "small", "mcpgen", ["floor"], 1.15)
+        for figure, bound in {"small": 0.3, "large": 0.6, "start": 0.06, "memory": 0.1}.items():
             yield versus(SERVING[figure], figure, "mcpgen", PEERS, bound)
-        yield versus("GitHub, start in search mode (CPU ms)", "start", "mcpgen in search mode", PEERS, 0.025)
+        yield versus("GitHub, start in search mode (CPU ms)", "start", "mcpgen in search mode", PEERS, 0.015)
         rates = figures["rate"]
         rival = max((who for who in rates if who.startswith("rmcp-openapi")), key=rates.__getitem__)
-        yield Target("Calls a second over HTTP", rates["mcpgen"], rival, rates[rival], 1.5, more_is_better=True)
+        yield Target("Calls a second over HTTP", rates["mcpgen"], rival, rates[rival], 2, more_is_better=True)
         yield versus("Their p99 (ms)", "p99", "mcpgen", [rival], 1)
         yield versus("CPU a call with 12,000 tools (µs)", "scale", "12,000 tools", ["19 tools"], 1.1)
         yield versus("Generating for GitHub (s)", "pull", "mcpgen", ["openapi-mcp-generator"], 1)
+    if "wait" in figures:
+        waits = figures["wait"]
+        yield Target("A script that makes one call (ms)", waits["script"], "the call and 10 ms", waits["call"] + 10, 1)
     if "cold" in figures:
-        yield versus("Cold build of GitHub's generated code (CPU s)", "cold", "generated code", ["dependencies"], 1 / 3)
+        yield versus("Cold release build of Petstore's crate (CPU s)", "cold", "petstore", ["0.1"], 1)
+        yield versus("Then that of GitHub's generated code (CPU s)", "cold", "generated code", ["petstore"], 1 / 3)
         yield versus("Its rebuild after editing a tool (s)", "rebuild", "github", ["petstore"], 2)
 
 
 def tables(figures: Figures) -> str:
     def row(it: Target) -> list[str]:
         goal = f"{'≥' if it.more_is_better else '≤'} {it.bound:.3g}{'' if it.is_met else ', **missed**'}"
-        return [it.measure, _short(it.ours), f"{_short(it.theirs)} ({it.against})", f"{it.ours / it.theirs:.2g}", goal]
+        return [it.measure, _short(it.ours), f"{_short(it.theirs)} ({it.against})", f"{it.ours / it.theirs:.3g}", goal]
 
     def side_by_side(columns: dict[str, str]) -> str:
         rows = figures.get(next(iter(columns)), {})
@@ -64,7 +68,7 @@ def tables(figures: Figures) -> str:
     journal = {"write": "A write (µs)", "write cpu": "Our CPU (µs)", "rate": "Writes a second", "p99": "p99 (ms)"}
     builds = [
         [f"{name}, {who}", _short(it)]
-        for name in ("count", "cold seconds", "size")
+        for name in ("count", "size", "wait")
         for who, it in figures.get(name, {}).items()
     ]
     return "\n\n".join(
@@ -72,7 +76,7 @@ def tables(figures: Figures) -> str:
             _table(["Measure", "mcpgen", "Against", "Ratio", "Target"], map(row, targets(figures))),
             side_by_side(SERVING),
             side_by_side(journal),
-            _table(["Build", ""], builds),
+            _table(["Other figures", ""], builds),
         ]
     )
 

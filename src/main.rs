@@ -1,5 +1,6 @@
 //! The `mcpgen` command.
 
+mod bundle;
 mod compare;
 mod diff;
 mod drift;
@@ -75,10 +76,11 @@ enum Command {
         config: Option<PathBuf>,
     },
     /// Add this server to a client's settings
-    #[command(
-        after_help = "Example:\n  mcpgen install cursor --spec openapi.yaml -- --allow-writes"
-    )]
-    Install(install::InstallArgs),
+    #[command(after_help = "Example:\n  mcpgen install cursor --spec openapi.yaml --allow-writes")]
+    Install(Box<install::InstallCommand>),
+    /// Pack a server for Claude Desktop, or write a skill for an agent with a shell
+    #[command(after_help = "Example:\n  mcpgen bundle --spec openapi.yaml --out shop.mcpb")]
+    Bundle(bundle::BundleArgs),
     /// Print a script that completes these commands in a shell
     #[command(after_help = "Example:\n  mcpgen completions zsh > ~/.zfunc/_mcpgen")]
     Completions {
@@ -126,7 +128,8 @@ fn main() -> ExitCode {
         Command::Token { token, config } => token.run(config.as_deref()),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Overlay { spec, overlays } => overlay(spec, overlays),
-        Command::Install(arguments) => install::run(&arguments),
+        Command::Install(arguments) => install::run(&arguments, matches),
+        Command::Bundle(arguments) => bundle::run(&arguments),
         Command::Completions { shell } => completions(shell),
         Command::Server(command) => serve(command, &added_flags(matches)?),
         Command::Login(command) => login(&command, &added_flags(matches)?),

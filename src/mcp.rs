@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use mcpgen_catalog::Catalog;
 use mcpgen_catalog::names::snake_case;
-use mcpgen_codegen::internal::{Origin, Pull, may_hold_secret};
+use mcpgen_codegen::internal::{Origin, Pull};
 use mcpgen_config::{Config, SourceKind, Text};
 use mcpgen_host::internal::Description;
-use mcpgen_net::is_secret_setting;
+use mcpgen_net::{is_secret_setting, may_hold_secret};
 
 /// A program and its arguments, split as a shell would and with nothing expanded.
 #[derive(Clone)]
@@ -21,8 +21,11 @@ impl FromStr for CommandLine {
     type Err = &'static str;
 
     fn from_str(line: &str) -> Result<Self, Self::Err> {
-        let words =
-            if Path::new(line).is_file() { Some(vec![line.into()]) } else { shlex::split(line) };
+        let words = match Path::new(line).is_file() {
+            true => Some(vec![line.into()]),
+            false if cfg!(windows) => split_keeping_backslashes(line),
+            false => shlex::split(line),
+        };
         let words = words.filter(|words| !words.is_empty());
         let words = words.ok_or("expected a program and its arguments, with every quote closed")?;
         Ok(Self { written: line.to_owned(), words })
@@ -38,6 +41,13 @@ impl CommandLine {
     pub(crate) fn may_hold_secret(&self) -> bool {
         without_secrets(&self.words) != self.words
     }
+}
+
+/// On Windows a backslash is part of a path, and escapes nothing.
+fn split_keeping_backslashes(line: &str) -> Option<Vec<String>> {
+    // No argument of a process can hold a NUL.
+    let words = shlex::split(&line.replace('\\', "\0"))?;
+    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
 }
 
 /// The words with a `${VARIABLE}` in place of each value that may be secret.
@@ -86,6 +96,12 @@ pub(crate) fn load(description: &Description) -> Result<(Catalog, usize), String
         Pull { token, headers, presenter, connection, operations, scalars, ..Pull::new(origin) };
     let pulled = pull.run().map_err(|cause| cause.to_string())?;
     Ok((pulled.catalog, pulled.warnings.len()))
+}
+
+#[test]
+fn a_windows_command_keeps_its_paths() {
+    let words = split_keeping_backslashes(r#"node C:\srv\x.js "\\nas\My Files\" 'a\b'"#).unwrap();
+    assert_eq!(words, ["node", r"C:\srv\x.js", r"\\nas\My Files\", r"a\b"]);
 }
 
 #[test]

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use indicatif::ProgressBar;
 use mcpgen_catalog::{Edition, LOCK_FILE};
-use mcpgen_codegen::internal::{
-    OperationFilter, Origin, may_hold_secret, public_address, read_lock,
-};
+use mcpgen_codegen::internal::{OperationFilter, Origin, public_address, read_lock};
 use mcpgen_config::{CONFIG_FILE, Config, Text};
 use mcpgen_host::internal::{Failure, FilterFlags, print};
+use mcpgen_net::may_hold_secret;
 
 use crate::drift;
 use crate::fresh::{FreshPull, offer_upgrade, spinner};

@@ -10,11 +10,12 @@ use mcpgen_codegen::internal::{
 };
 use mcpgen_config::{CONFIG_FILE, Config, SourceKind, Text};
 use mcpgen_host::internal::{
-    Failure, Guess, LunoraVariables, PullCredentials, PullTarget, ServerFlags, list_source_tools,
+    Failure, Guess, LunoraVariables, PullCredentials, PullTarget, ServerFlags, absolute,
+    list_source_tools,
 };
 
 use crate::mcp::{self, CommandLine};
-use crate::project::CrateName;
+use crate::project::{CrateName, binary};
 
 /// A large description has hundreds of warnings, which would bury a log. `pull` lists them all.
 const MAX_LOGGED_WARNINGS: usize = 10;
@@ -107,6 +108,17 @@ impl SourceFlags {
         let overlays = self.overlays.iter().map(|file| ["--overlay".to_owned(), absolute(file)]);
         let switch = self.allow_remote_refs.then(|| "--allow-remote-refs".to_owned());
         given.chain(overlays).flatten().chain(switch).collect()
+    }
+
+    /// Whether the server is the binary of the crate in this folder, and not `mcpgen` itself.
+    pub(crate) fn means_crate(&self, folder: &Path) -> bool {
+        self.words().is_empty() && binary::is_crate(folder)
+    }
+
+    /// A crate's settings count even where `LUNORA_URL` would make `mcpgen` pass them over.
+    pub(crate) fn config_flag_or_crate<'a>(&self, flag: Option<&'a Path>) -> Option<&'a Path> {
+        let own = Path::new(CONFIG_FILE);
+        flag.or((own.is_file() && self.means_crate(Path::new(""))).then_some(own))
     }
 
     /// The settings for this source, and a notice if an `mcpgen.toml` here is passed over.
@@ -265,9 +277,4 @@ fn pull_lunora(
 pub(crate) fn has_file(files: &[PathBuf], file: &Path) -> bool {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     files.iter().any(|other| real(other) == real(file))
-}
-
-/// Symbolic links are not resolved, since one often points at whichever version is current.
-pub(crate) fn absolute(path: &Path) -> String {
-    std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }

@@ -70,6 +70,8 @@ impl Summary<'_> {
         lines.extend(self.destination(base_url.as_ref().map(|url| url.as_written())));
         lines.push(match self.folder.to_string_lossy().as_ref() {
             "." => "Next: cargo run -- list".to_owned(),
+            // Its shells read a backslash as it stands, and cmd knows no single quotes.
+            folder if cfg!(windows) => format!("Next: cd \"{folder}\" && cargo run -- list"),
             folder => format!(
                 "Next: cd {} && cargo run -- list",
                 shlex::try_quote(folder).unwrap_or(folder.into())

@@ -16,13 +16,11 @@ pub mod internal {
     pub use crate::configured::{TOKEN_VARIABLES, configured_origin, configured_pull, read_lock};
     pub use crate::emit::{Generated, generate, keep_meanings};
     pub use crate::filter::OperationFilter;
-    pub use crate::source::{
-        Origin, Pull, PullError, Pulled, lower_text, may_hold_secret, public_address,
-    };
+    pub use crate::source::{Origin, Pull, PullError, Pulled, lower_text, public_address};
     pub use crate::upgrade::Upgrade;
     pub use crate::warning::Warning;
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/build-scripts.md")]
+#[doc = include_str!("../../docs/guides/repository.md")]
 mod manual {}

@@ -1,7 +1,7 @@
 //! Tells the command line's build where these sources are, so that it can carry a copy.
+//!
+//! It prints no `rerun-if-changed`, on purpose: the build script of `mcpgen` says why.
 
 fn main() {
     println!("cargo::metadata=source={}", std::env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
-    println!("cargo::rustc-check-cfg=cfg(fuzzing)");
-    println!("cargo::rerun-if-changed=build.rs");
 }

@@ -9,6 +9,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("list", "--include 'tag:issue' --json"),
     ("call", r#"get_pet '{"id": 7}'"#),
     ("check", "--client cursor,codex"),
+    ("install", "claude-code --allow-writes"),
     ("status", "--json"),
     ("diff", "--url https://api.example.com --breaking"),
     ("token", "alice --role write --expires 90d"),

@@ -165,5 +165,6 @@ pub(crate) fn parse_switch(word: &str) -> Result<bool, &'static str> {
 
 /// Clients pass on a variable that is not set as an empty one.
 pub(crate) fn variable(name: &str) -> Option<String> {
-    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+    Some(mcpgen_config::environment_variable(name)?.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }

@@ -35,6 +35,8 @@ mod flights;
 mod functions;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "install")]
+mod install;
 mod kept;
 mod log;
 #[cfg(feature = "login")]
@@ -87,23 +89,24 @@ pub mod internal {
     pub use crate::failure::Failure;
     pub use crate::flags::{FilterFlags, ServerFlags};
     pub use crate::functions::LunoraVariables;
+    #[cfg(feature = "install")]
+    pub use crate::install::{InstallArgs, Launch, ServerVariables, absolute, typed_flags};
     #[cfg(feature = "mounts")]
     pub use crate::mounts::list_source_tools;
     pub use crate::parts::{Reread, ServerSettings};
     pub use crate::program::run_program;
     pub use crate::pull_credentials::{Guess, PullCredentials, PullTarget};
-    pub use crate::settings::implied_variables;
     pub use crate::terminal::print;
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/tools.md")]
+#[doc = include_str!("../../docs/guides/tools.md")]
 mod manual {}
 
 #[cfg(all(doctest, feature = "http"))]
-#[doc = include_str!("../../docs/embedding.md")]
-mod manual_of_embedding {}
+#[doc = include_str!("../../docs/guides/extending.md")]
+mod manual_of_extending {}
 
 #[cfg(all(doctest, feature = "mounts"))]
-#[doc = include_str!("../../docs/mounts.md")]
+#[doc = include_str!("../../docs/guides/mounts.md")]
 mod manual_of_mounts {}

@@ -51,6 +51,7 @@ pub(crate) fn block_on_threads<T>(
 
 /// Completes on SIGINT or SIGTERM, which are caught from this call on and not from the first poll.
 /// SIGHUP counts only with `by_hangup`, since over HTTP it asks for a reload.
+/// On Windows it completes on Ctrl-C, Ctrl-Break or a closing console.
 /// A second signal ends the process.
 pub(crate) fn signalled(by_hangup: bool) -> impl Future<Output = ()> {
     static WATCH: Once = Once::new();
@@ -79,8 +80,22 @@ fn watch_for_second_signal(by_hangup: bool) {
     let _ = is_set_up.recv();
 }
 
+/// Ctrl-C at a terminal is for the server, which lets its calls end, and not for its children.
+#[cfg(any(feature = "mounts", feature = "scripts"))]
+pub(crate) fn in_own_group(child: &mut tokio::process::Command) {
+    #[cfg(unix)]
+    child.process_group(0);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        child.creation_flags(CREATE_NEW_PROCESS_GROUP);
+    }
+}
+
 #[cfg(unix)]
 use self::unix::{Signals, raise_limit_of_open_files};
+#[cfg(windows)]
+use self::windows::{Signals, raise_limit_of_open_files};
 
 #[cfg(unix)]
 mod unix {
@@ -121,21 +136,33 @@ mod unix {
     }
 }
 
-#[cfg(not(unix))]
-struct Signals;
+#[cfg(windows)]
+mod windows {
+    use std::task::{Context, Poll};
 
-#[cfg(not(unix))]
-impl Signals {
-    fn catch(_: bool) -> Self {
-        Self
-    }
+    use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
-    async fn next(&mut self, _: bool) {
-        if tokio::signal::ctrl_c().await.is_err() {
-            std::future::pending().await
+    pub(super) struct Signals(Option<(CtrlC, CtrlBreak, CtrlClose)>);
+
+    impl Signals {
+        pub(super) fn catch(_: bool) -> Self {
+            let all = || Some((ctrl_c().ok()?, ctrl_break().ok()?, ctrl_close().ok()?));
+            Self(all())
+        }
+
+        pub(super) async fn next(&mut self, _: bool) {
+            std::future::poll_fn(|task| self.poll(task)).await;
+        }
+
+        fn poll(&mut self, task: &mut Context<'_>) -> Poll<()> {
+            let Some((interrupt, stop, close)) = &mut self.0 else { return Poll::Pending };
+            let has_come = interrupt.poll_recv(task).is_ready()
+                || stop.poll_recv(task).is_ready()
+                || close.poll_recv(task).is_ready();
+            if has_come { Poll::Ready(()) } else { Poll::Pending }
         }
     }
-}
 
-#[cfg(not(unix))]
-fn raise_limit_of_open_files() {}
+    /// Windows has no such limit.
+    pub(super) fn raise_limit_of_open_files() {}
+}

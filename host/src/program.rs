@@ -12,12 +12,14 @@ use crate::commands::{self, RecordsCommand, ServerCommand};
 use crate::examples::with_examples;
 use crate::failure::Failure;
 use crate::flags::ServerFlags;
+#[cfg(feature = "install")]
+use crate::install::{InstallArgs, Launch, typed_flags};
 use crate::log;
 use crate::parts::ServerSettings;
 use crate::settings::file::{BuiltIn, SettingsFiles};
 
 /// Runs a server as a program, with the commands `serve` (the default), `list`, `call`,
-/// `check`, `status`, `diff`, `token`, `login`, `logout`, `approvals` and `journal`.
+/// `check`, `install`, `status`, `diff`, `token`, `login`, `logout`, `approvals` and `journal`.
 #[derive(Debug)]
 #[must_use]
 pub struct Host {
@@ -46,6 +48,9 @@ enum Command {
     #[cfg(feature = "login")]
     #[command(flatten)]
     Login(commands::LoginCommand),
+    /// Add this server to a client's settings
+    #[cfg(feature = "install")]
+    Install(InstallArgs),
     /// Say how the live backend differs from what is built in; needs mcpgen on the PATH
     Diff(commands::diff::DiffArgs),
     /// Create a bearer token for callers over HTTP
@@ -70,7 +75,7 @@ impl Host {
     pub fn run(self) -> ExitCode {
         let Settings { name, version, .. } = Settings::of(&self.server);
         let command = Arguments::command().name(name.to_owned()).version(version.to_owned());
-        run_program(command, |arguments, _| self.start(arguments))
+        run_program(command, |arguments, matches| self.start(arguments, matches))
     }
 
     /// Starts the server inside your own service, on its async runtime, with the settings that
@@ -89,7 +94,9 @@ impl Host {
         Ok(crate::Embedded::start(self.server, flags, settings).await?)
     }
 
-    fn start(self, Arguments { command, flags, add_config }: Arguments) -> Result<(), Failure> {
+    #[cfg_attr(not(feature = "install"), expect(unused, reason = "only `install` repeats flags"))]
+    fn start(self, arguments: Arguments, matches: &ArgMatches) -> Result<(), Failure> {
+        let Arguments { command, flags, add_config } = arguments;
         let files = SettingsFiles::new(self.built_in.as_ref(), &flags, add_config.as_deref());
         let load = || files.load();
         match command.unwrap_or(Command::Server(ServerCommand::Serve)) {
@@ -103,6 +110,13 @@ impl Host {
                 let config = &load()?.0;
                 let settings = ServerSettings { flags: &flags, config, loader: None };
                 command.run(&self.server, settings, None)
+            }
+            #[cfg(feature = "install")]
+            Command::Install(install) => {
+                let typed = typed_flags(&Arguments::command(), matches);
+                install.run(Some(&Settings::of(&self.server).name), &typed, || {
+                    Launch::of_this_program(&self.server, &files, &flags, typed.clone())
+                })
             }
             Command::Diff(arguments) => commands::diff::run(&arguments, &self.server, &load()?.0),
             Command::Records(records) => records.run(flags.state.as_deref(), &load()?.0),

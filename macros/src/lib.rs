@@ -1,5 +1,6 @@
 //! The macros of mcpgen-runtime.
 
+mod lock;
 mod model;
 mod tool;
 
@@ -21,6 +22,7 @@ use crate::tool::Kind;
 /// | `name = "..."` | Its name, if not the function's. |
 /// | `title = "..."` | A short name for people. |
 /// | `replace` | It takes the place of the generated tool of its name, and may take that tool's argument type. |
+/// | `calls(a, b)` | The tools that it calls, so that one approval covers them all before it starts. |
 /// | `price = "$0.01"` | What a call costs, on a server that takes payments. |
 /// | `output = Type` | It lists the schema of `Type` as its `outputSchema`. |
 /// | `raw_schema` | Its schema is listed as derived, not in the form that every client accepts. |
@@ -76,4 +78,13 @@ pub fn mcp_resource(attribute: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Model, attributes(model))]
 pub fn derive_model(input: TokenStream) -> TokenStream {
     model::derive(input.into()).into()
+}
+
+/// Builds a lock into the program, for `Api::new`, in a form that a server starts from sooner.
+///
+/// As for `include_str!`, the path counts from the current file and the value is a `&'static str`.
+/// That text is not the file's, and may change in any release.
+#[proc_macro]
+pub fn include_lock(path: TokenStream) -> TokenStream {
+    lock::expand(&syn::parse_macro_input!(path)).into()
 }

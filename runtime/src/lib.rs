@@ -57,7 +57,7 @@ pub use mcpgen_core::model::IntoField;
 pub use mcpgen_core::{
     Content, DecodeError, Error, ErrorCode, File, Maybe, Model, Output, Result, SetupError,
 };
-pub use mcpgen_macros::{Model, mcp_prompt, mcp_resource, mcp_tool};
+pub use mcpgen_macros::{Model, include_lock, mcp_prompt, mcp_resource, mcp_tool};
 pub use {schemars, serde, serde_json};
 
 pub use crate::backend::api::Api;
@@ -79,6 +79,8 @@ pub use crate::tool::{Tool, ToolBuilder};
 /// What mcpgen-host and mcpgen-records build on. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use mcpgen_schema::size_in_codex;
+
     pub use crate::backend::api::api_of;
     pub use crate::context::caller::{
         Grant, kept_credential, require_own_credential, with_forwarded, with_kept_credential,
@@ -122,15 +124,3 @@ pub mod __private {
     pub use crate::tool::library_expansion::*;
     pub use crate::tool::locked::LockedSchema;
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/prompts-and-resources.md")]
-mod prompts_and_resources {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/extending.md")]
-mod manual {}
-
-#[cfg(all(doctest, feature = "backend"))]
-#[doc = include_str!("../../docs/calls.md")]
-mod manual_of_calls {}

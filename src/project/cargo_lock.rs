@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
 
@@ -39,6 +40,11 @@ pub(super) fn settle(root: &Path, may_fetch: bool) -> bool {
     let cause = match cargo.current_dir(root).output() {
         Ok(output) if output.status.success() => return true,
         Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {
+            "Rust is not installed, or not on the PATH. The crate needs it to build; \
+             without it, `mcpgen serve` in the crate's folder serves the generated tools."
+                .to_owned()
+        }
         Err(cause) => format!("cargo does not run: {cause}"),
     };
     eprintln!(

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use mcpgen_host::internal::Failure;
 
-use super::paths::relative;
+use super::paths::{relative, resolved};
 use super::place::Place;
 use super::scaffold::quoted;
 use super::vendor;
@@ -23,8 +23,7 @@ pub(crate) enum Libraries {
 impl Libraries {
     /// Checks the argument of `--runtime-path`.
     pub(crate) fn checkout(path: &Path) -> Result<Self, Failure> {
-        let checkout = path.canonicalize().ok();
-        let checkout = checkout.filter(|checkout| checkout.join("runtime/Cargo.toml").is_file());
+        let checkout = Some(resolved(path)).filter(|it| it.join("runtime/Cargo.toml").is_file());
         checkout.map(Self::Checkout).ok_or_else(|| {
             Failure::usage(format!(
                 "{} has no runtime/Cargo.toml; --runtime-path takes the root of a checkout of mcpgen",
@@ -63,6 +62,15 @@ impl Libraries {
                 Self::Git { url: same, revision }
             }
             _ => self,
+        }
+    }
+
+    /// Whether a Docker build gets them, which has the workspace's folder and no keys.
+    pub(super) fn reach_an_image(&self, place: &Place) -> bool {
+        match self {
+            Self::Copy => true,
+            Self::Checkout(checkout) => place.is_member() && checkout.starts_with(&place.root),
+            Self::Git { url, .. } => !url.starts_with("file:") && !url.starts_with("ssh:"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! A generated crate on disk. Each of its files is either ours to rewrite or the user's.
 
+pub(crate) mod binary;
 mod cargo_lock;
 mod changes;
 mod folder_lock;
@@ -28,7 +29,7 @@ pub(crate) use self::libraries::Libraries;
 use self::manifest::Manifest;
 pub(crate) use self::name::CrateName;
 use self::place::Place;
-pub(crate) use self::scaffold::{Scaffold, Source};
+pub(crate) use self::scaffold::{Scaffold, Source, fill};
 pub(crate) use self::update::is_open as has_open_update;
 
 const GENERATED: &str = "src/generated";
@@ -202,6 +203,10 @@ impl Project {
         if is_new {
             for (path, text) in scaffold.files(place) {
                 changes.write_once(within.join(path), text);
+            }
+            if !scaffold.libraries.reach_an_image(place) {
+                let note = "There is no Dockerfile, since its build could not reach the libraries.";
+                in_workspace.push(note.to_owned());
             }
             changes.write(cargo_lock::FILE, cargo_lock::with_tested_versions(&place.root));
             changes.write(within.join("Cargo.toml"), manifest.text.clone());

@@ -56,14 +56,21 @@ const MANIFEST: &str = include_str!("../../templates/Cargo.toml.tmpl");
 const GITIGNORE: (&str, &str) = (".gitignore", include_str!("../../templates/gitignore.tmpl"));
 const WORKSPACE_TABLES: &str = include_str!("../../templates/workspace.toml.tmpl");
 const DIST_COMMAND: &str =
-    "cargo build --profile dist             # the smallest and fastest binary, in target/dist/\n";
+    "cargo build --profile dist             # the fastest binary, in target/dist/\n";
+
+const DOCKERFILE: &str = include_str!("../../templates/Dockerfile.tmpl");
+const DOCKERIGNORE: &str = include_str!("../../templates/dockerignore.tmpl");
 
 impl Scaffold {
     /// Every file but the manifest, by its path in the crate.
     pub(super) fn files(&self, place: &Place) -> Vec<(&'static str, String)> {
         let scripted = BUILD_SCRIPT_TEMPLATES.iter().filter(|_| self.build_script);
         let templates = scripted.chain(TEMPLATES).chain((!place.is_member()).then_some(&GITIGNORE));
+        // A member is built from the workspace's root, so its list has to be named after the Dockerfile.
+        let ignore = if place.is_member() { "Dockerfile.dockerignore" } else { ".dockerignore" };
+        let docker = [("Dockerfile", DOCKERFILE), (ignore, DOCKERIGNORE)];
         templates
+            .chain(docker.iter().filter(|_| self.libraries.reach_an_image(place)))
             .map(|(path, template)| (*path, fill(template, |key| self.value(key, path, place))))
             .collect()
     }
@@ -100,6 +107,15 @@ impl Scaffold {
             }
             "workspace" if !place.is_member() => WORKSPACE_TABLES.to_owned(),
             "dist" if !place.is_member() => DIST_COMMAND.to_owned(),
+            "image" => snake_case(name).replace('_', "-"),
+            "docker_context" if place.is_member() => {
+                let file = relative(&place.folder().join(file), &place.root);
+                // The path stands in a comment, which a line break would end.
+                let file = shlex::try_quote(&file).unwrap_or_default().replace(['\n', '\r'], " ");
+                format!("--file {file} .    # in the workspace's root")
+            }
+            "docker_context" => ".".to_owned(),
+            "profile" => if place.is_member() { "release" } else { "dist" }.to_owned(),
             "base_url" => match &self.source.base_url {
                 Some(url) => format!("base_url = {}", setting(url)),
                 None => "# base_url = \"https://api.example.com\"".to_owned(),
@@ -143,7 +159,7 @@ impl Source {
 }
 
 /// Replaces each `{{key}}` in one pass, so that a value is never read as a template.
-pub(super) fn fill(template: &str, value: impl Fn(&str) -> String) -> String {
+pub(crate) fn fill(template: &str, value: impl Fn(&str) -> String) -> String {
     let mut pieces = template.split("{{");
     let start = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(start, |text, piece| match piece.split_once("}}") {

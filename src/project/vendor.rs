@@ -38,15 +38,18 @@ pub(super) fn is_source(path: &Path) -> bool {
         && SOURCES.iter().any(|(_, ours, _)| Path::new(ours).extension() == path.extension())
 }
 
-/// A manifest without what only our workspace has: lints, tests, and the `links` build script.
+/// A manifest without what only our workspace has: lints, tests, the `links` build script, and
+/// what is for a registry.
 fn standalone(manifest: &str) -> String {
+    const KEYS: [&str; 5] = ["categories =", "include =", "keywords =", "links =", "readme ="];
     let mut is_kept = true;
     let lines = manifest.lines().filter(|line| {
         if line.starts_with('[') {
             is_kept = !line.contains("dev-dependencies")
+                && !line.starts_with("[package.metadata")
                 && !matches!(*line, "[lints]" | "[[test]]" | "[[example]]");
         }
-        is_kept && !line.starts_with("links =")
+        is_kept && !KEYS.iter().any(|key| line.starts_with(key))
     });
     // Cargo shows the warnings of path dependencies, and a later compiler will have new ones.
     lines.chain(["[lints.rust]", "warnings = \"allow\"", ""]).collect::<Vec<_>>().join("\n")

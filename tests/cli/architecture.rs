@@ -39,7 +39,8 @@ fn code(folder: &str) -> BTreeMap<String, String> {
 
 #[test]
 fn crates_depend_only_on_those_below_them() {
-    assert_eq!(fs::read_dir(format!("{CHECKOUT}/crates")).unwrap().count() + 4, ARROWS.len());
+    let inner = fs::read_dir(format!("{CHECKOUT}/crates")).unwrap().flatten();
+    assert_eq!(inner.filter(|entry| entry.path().is_dir()).count() + 4, ARROWS.len());
     let mut below = Vec::new();
     for (folder, allowed) in ARROWS {
         let manifest = fs::read_to_string(format!("{CHECKOUT}/{folder}/Cargo.toml")).unwrap();

@@ -233,6 +233,33 @@ fn the_installed_entry_starts_the_binary() {
 }
 
 #[test]
+fn the_binary_installs_itself_with_the_flags_that_were_typed() {
+    let project = tempfile::tempdir().unwrap();
+    fs::write(project.path().join("more.toml"), "backend.headers.k = '${MORE_KEY:-k}'").unwrap();
+    let install = |words: &str, status| {
+        binary(&Vec::from_iter(words.split(' '))).current_dir(&project).exits(status)
+    };
+    let entries = || {
+        let text = fs::read_to_string(project.path().join(".mcp.json")).unwrap();
+        text.parse::<Value>().unwrap()["mcpServers"].take()
+    };
+    install("--allow-writes install claude-code --tools search --add-config more.toml", 0);
+    let entry = &entries()["library"];
+    let arguments = entry["args"].as_array().unwrap();
+    assert_eq!(
+        json!(arguments[..5]),
+        json!(["serve", "--allow-writes", "--tools", "search", "--add-config"])
+    );
+    assert_eq!(entry["env"]["MORE_KEY"], "${MORE_KEY:-}");
+    assert_has(&json!(crate::install::start(entry).tools()).to_string(), &["find_tools"]);
+
+    let remote = "install claude-code --remote http://127.0.0.1:9/mcp";
+    assert_has(&install(&format!("{remote} --tools all"), 2).err, &["--tools is for a server"]);
+    install(&format!("{remote} --force"), 0);
+    assert_eq!(entries()["library"], json!({"type": "http", "url": "http://127.0.0.1:9/mcp"}));
+}
+
+#[test]
 fn every_command_of_the_binary_has_an_example() {
     assert!(crate::help::assert_examples("library", binary, &[]) > 8);
 }

@@ -150,7 +150,7 @@ fn check_reports_drift_and_writes_nothing_and_pull_reports_the_same() {
     let before = files(folder.path());
     let report = run(&["pull", "--out", "desk", "--check"], 1);
     assert_eq!(files(folder.path()), before);
-    let manual = fs::read_to_string(format!("{CHECKOUT}/docs/drift.md")).unwrap();
+    let manual = fs::read_to_string(format!("{CHECKOUT}/docs/guides/repository.md")).unwrap();
     assert_has(&manual, &[&report]);
 
     assert_eq!(run(&["diff", "old", "--config", "desk/mcpgen.toml"], 1), report);
@@ -273,7 +273,10 @@ fn a_change_to_a_shared_type_is_one_line_and_in_json_one_for_each_tool() {
     };
     let report = diff(&[]);
     assert_eq!(report.lines().count(), 2, "{report}");
-    assert_has(&fs::read_to_string(format!("{CHECKOUT}/docs/drift.md")).unwrap(), &[&report]);
+    assert_has(
+        &fs::read_to_string(format!("{CHECKOUT}/docs/guides/repository.md")).unwrap(),
+        &[&report],
+    );
 
     let json: Value = serde_json::from_str(&diff(&["--json"])).unwrap();
     assert_eq!(json["changes"].as_array().unwrap().len(), 7);

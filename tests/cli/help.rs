@@ -22,10 +22,14 @@ pub(crate) fn assert_examples(name: &str, program: fn(&[&str]) -> Command, path:
     });
     program(&Vec::from_iter(words.skip(1))).arg("--help").exits(0);
 
+    commands(&help).map(|word| 1 + assert_examples(name, program, &[path, &[word]].concat())).sum()
+}
+
+/// The commands that a help text lists.
+pub(crate) fn commands(help: &str) -> impl Iterator<Item = &str> {
     let listed = help.split_once("\nCommands:\n").map_or("", |(_, rest)| rest);
     let lines = listed.lines().take_while(|line| !line.is_empty());
-    let inner = lines.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help");
-    inner.map(|word| 1 + assert_examples(name, program, &[path, &[word]].concat())).sum()
+    lines.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help")
 }
 
 #[test]

@@ -5,8 +5,10 @@ mod architecture;
 mod bad_input;
 mod bodies;
 mod build_script;
+mod bundle;
 mod check;
 mod compiled;
+mod configuration;
 mod credentials;
 mod curation;
 #[cfg(unix)]

@@ -75,7 +75,7 @@ fn yaml_from_windows_works_and_an_idle_target_warns() {
 
 #[test]
 fn the_manuals_overlay_shapes_what_is_pulled_and_what_is_served() {
-    let manual = fs::read_to_string(format!("{CHECKOUT}/docs/curation.md")).unwrap();
+    let manual = fs::read_to_string(format!("{CHECKOUT}/docs/guides/curation.md")).unwrap();
     let example = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
     let (folder, spec) = (tempdir().unwrap(), fixture("desk.yaml"));
     fs::write(folder.path().join("edits.yaml"), example).unwrap();

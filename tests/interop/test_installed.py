@@ -20,19 +20,22 @@ def copy_checkout(copy):
         if (CHECKOUT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(CHECKOUT / name, copy / name)
+    commit(copy)
+
+
+def commit(copy):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for step in (["init"], ["add", "."], ["commit", "--no-verify", "--message", "Copy"]):
         run("git", *identity, *step, cwd=copy)
 
 
-def cargo_install(root, target, *source):
-    run("cargo", "install", "--debug", "--root", root, "--target-dir", target, *source, cwd=root.parent)
+def cargo_install(root, target, *source, env=None):
+    run("cargo", "install", "--debug", "--root", root, "--target-dir", target, *source, env=env, cwd=root.parent)
 
 
 def from_git(copy, root):
     try:
-        # In a shared target folder, Cargo would reuse the libraries that it built from an earlier clone.
-        cargo_install(root, copy / "target", "--git", copy.as_uri(), "mcpgen")
+        cargo_install(root, product.SHARED_TARGET, "--git", copy.as_uri(), "mcpgen")
     finally:
         # Cargo keeps a clone of its own, named after the folder.
         cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
@@ -47,6 +50,9 @@ def from_packages(copy, root):
     for package in (copy / "target/package").glob("*.crate"):
         shutil.unpack_archive(package, unpacked, "gztar")
     folders = {folder.name.rpartition("-")[0]: folder for folder in unpacked.iterdir()}
+    for folder in folders.values():
+        assert (folder / "LICENSE").read_text().startswith("MIT License") and (folder / "README.md").exists()
+        assert not [*folder.rglob("tests"), *folder.rglob("*tests.rs"), *folder.rglob("*.snap")]
     program = folders.pop("mcpgen")
     patches = [f"--config=patch.crates-io.{name}.path='{folder}'" for name, folder in folders.items()]
     cargo_install(root, product.SHARED_TARGET, "--path", program, *patches)
@@ -70,3 +76,44 @@ def test_an_installed_mcpgen_pulls_a_crate_that_builds_and_answers(install, tmp_
         backend.answer = lambda _: (200, {"slug": "aa-7"})
         assert client.data("get_note", {"id": 7}) == {"slug": "aa-7"}
         assert [(request.method, request.target) for request in backend.requests] == [("GET", "/notes/7")]
+
+
+def write_miniature(folder, word):
+    """A workspace with mcpgen's build scripts. Its program prints what it compiled and what it embedded."""
+    package = '[package]\nname = "{}"\nversion = "0.2.0"\nedition = "2024"\n'.format
+    files = {
+        "Cargo.toml": package("mcpgen") + '[dependencies]\nmcpgen-runtime.path = "runtime"\n[workspace]\n',
+        "build.rs": (CHECKOUT / "build.rs").read_text(),
+        "src/main.rs": """
+            const SOURCES: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
+            fn main() { println!("{} {SOURCES:?}", mcpgen_runtime::WORD); }
+        """,
+        "runtime/Cargo.toml": package("mcpgen-runtime") + 'links = "mcpgen-runtime"\n',
+        "runtime/build.rs": (CHECKOUT / "runtime/build.rs").read_text(),
+        "runtime/src/lib.rs": f'pub const WORD: &str = "{word}";',
+        f"runtime/src/{word}.txt": "",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    commit(folder)
+
+
+@pytest.mark.parametrize("source", ["--git", "--path"])
+def test_an_upgrade_in_a_shared_target_folder_has_only_the_new_sources(source, tmp_path):
+    scripts = [*CHECKOUT.glob("*/build.rs"), *CHECKOUT.glob("crates/*/build.rs")]
+    assert len(scripts) > 10 and len({script.read_text() for script in scripts}) == 1
+
+    # All exist before the first build, so no file is newer than that.
+    words = ["apple", "pear", "quince"]
+    for word in words:
+        write_miniature(tmp_path / word, word)
+    for word in words:
+        copy = (tmp_path / word).as_uri() if source == "--git" else tmp_path / word
+        env = {"CARGO_HOME": str(tmp_path / "cargo")}
+        cargo_install(tmp_path / "root", tmp_path / "target", "--force", source, copy, env=env)
+        printed = run(tmp_path / "root/bin/mcpgen")
+        assert [other for other in words if other in printed] == [word]
+        assert printed.count(word) == 3
+        if word == "pear":
+            shutil.rmtree(tmp_path / word)

@@ -1,4 +1,4 @@
-"""The recipe of docs/sign-in.md with all its real parts. Screenshots are left in target/interop/screenshots."""
+"""The recipe of docs/guides/sign-in.md with all its real parts. Screenshots are left in target/interop/screenshots."""
 
 import base64
 import json

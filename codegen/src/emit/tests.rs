@@ -8,7 +8,7 @@ fn operation(name: &str, tag: &str, properties: Value, result: Option<Value>) ->
     Operation {
         name: name.into(),
         title: String::new(),
-        description: String::new(),
+        description: "".into(),
         tags: vec![tag.into()],
         effect: Effect::Write,
         idempotent: false,
@@ -82,7 +82,7 @@ fn a_module_for_each_tag() {
 
 #[test]
 fn the_manual_shows_real_output() {
-    let manual = include_str!("../../../docs/generated-code.md");
+    let manual = include_str!("../../../docs/reference/generated-code.md");
     let (example, _) = manual.split_once("```rust").unwrap().1.split_once("```").unwrap();
     let shop = Catalog { edition: Edition::NEWEST, ..shop() };
     assert!(text(&generate(&shop)).contains(&example.replace('\r', "")));

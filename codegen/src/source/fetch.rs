@@ -6,6 +6,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use mcpgen_net::{MAX_REDIRECTS, Placement, Presenter, Route, remove_query};
+pub(super) use mcpgen_net::{without_secrets, without_userinfo};
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Method, Request, StatusCode};
@@ -18,9 +19,6 @@ use super::{Origin, Pull};
 
 /// For a whole reply. Frameworks build their description on the first request, in seconds.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
-/// The query parameters that choose among descriptions. Any other may be a secret.
-const PUBLIC_QUERY: [&str; 9] =
-    ["api-version", "format", "group", "lang", "raw", "ref", "type", "v", "version"];
 
 pub(super) struct Page {
     /// Where it was found after any redirects, without the credentials that were added.
@@ -265,20 +263,4 @@ pub(super) fn parse_url(text: &str) -> Result<Url, PullError> {
     }
     url.set_fragment(None);
     Ok(url)
-}
-
-pub(super) fn without_userinfo(mut url: Url) -> Url {
-    // These fail only for a URL that cannot have a user.
-    let _ = (url.set_username(""), url.set_password(None));
-    url
-}
-
-/// A URL as it may be shown and stored.
-pub(super) fn without_secrets(url: &Url) -> String {
-    let mut shown = without_userinfo(url.clone());
-    let is_public = |pair: &&str| pair.split('=').next().is_some_and(|n| PUBLIC_QUERY.contains(&n));
-    let public: Vec<&str> = url.query().unwrap_or_default().split('&').filter(is_public).collect();
-    shown.set_query((!public.is_empty()).then(|| public.join("&")).as_deref());
-    shown.set_fragment(None);
-    shown.into()
 }

@@ -201,12 +201,6 @@ pub fn lower_text(text: &str) -> Result<Pulled, PullError> {
     lower(root, None, &Naming::new(names::MAX_LENGTH, None), Edition::NEWEST)
 }
 
-/// Whether a text is an address with a part that a lock or a message would leave out.
-pub fn may_hold_secret(text: &str) -> bool {
-    let url = url::Url::parse(text).ok().filter(url::Url::has_host);
-    url.is_some_and(|url| fetch::without_secrets(&url) != url.as_str())
-}
-
 /// An address without the parts that may be secret, unless it is none.
 pub fn public_address(text: &str) -> Option<String> {
     let address = fetch::without_secrets(&mcpgen_net::web_url(text, None)?);

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Read as _;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
@@ -34,8 +34,21 @@ impl UploadFolder {
 
     /// Opens a regular file whose real place, after every link, is inside the folder.
     fn open(&self, path: &str) -> Option<fs::File> {
+        let path = Some(Path::new(path)).filter(|path| self.may_look_up(path))?;
         let real = self.0.join(path).canonicalize().ok()?;
         (real.starts_with(&self.0) && real.is_file()).then(|| fs::File::open(real).ok())?
+    }
+
+    /// Merely to look up `\\host\share`, Windows logs in to that host as the server's user.
+    fn may_look_up(&self, path: &Path) -> bool {
+        let Some(Component::Prefix(prefix)) = path.components().next() else { return true };
+        match (prefix.kind(), self.0.components().next()) {
+            (Prefix::Disk(_) | Prefix::VerbatimDisk(_), _) => true,
+            (Prefix::UNC(host, share), Some(Component::Prefix(ours))) => {
+                ours.kind() == Prefix::VerbatimUNC(host, share)
+            }
+            _ => false,
+        }
     }
 }
 

@@ -24,6 +24,7 @@ pub mod oauth;
 mod openapi;
 mod options;
 pub mod pauses;
+mod program;
 mod protocol;
 mod receive;
 mod sender;
@@ -42,6 +43,7 @@ pub use crate::options::{
     BackendOptions, Credential, LoginIds, LoginPlace, OAuth, OAuthExtras, with_fallback_token,
     with_logins, without_description,
 };
+pub use crate::program::find_program;
 pub use crate::protocol::{CallScope, CallerDetails, SessionOwner};
 pub use crate::transport::reply::ReplyHead;
 pub use crate::transport::request::random_uuid;

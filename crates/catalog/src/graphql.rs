@@ -1,5 +1,7 @@
 //! GraphQL: how a tool becomes a request, and the part of the schema that a server needs.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Schema, is_default};
@@ -131,9 +133,17 @@ pub struct GraphqlConnection {
     /// The tool argument that takes the size of a page that is counted from the end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last: Option<String>,
+    /// The dotted path of each field of `pageInfo` that an alias has moved, by the field's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub aliases: BTreeMap<String, String>,
 }
 
 impl GraphqlConnection {
+    /// The dotted path from the connection to a field of its `pageInfo`.
+    pub fn page_info(&self, field: &str) -> String {
+        self.aliases.get(field).cloned().unwrap_or_else(|| format!("pageInfo.{field}"))
+    }
+
     /// Whether a call with these arguments reads the list from its end towards its start.
     pub fn goes_backwards(&self, arguments: &serde_json::Map<String, serde_json::Value>) -> bool {
         let has = |name: &Option<String>| {

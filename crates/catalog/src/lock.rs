@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::{BodyFormat, Catalog, Edition, Schema, UnknownEdition};
 
@@ -46,14 +47,18 @@ struct Versioned<'a> {
 impl Catalog {
     /// Reads a lock.
     pub fn from_lock(text: &str) -> Result<Self, LockError> {
-        read(text)
+        Ok(read(text)?.map_schemas(|schema: &RawValue| Schema(schema.get().to_owned().into())))
     }
 
-    /// Reads a lock that is part of the program. Its schemas, which are most of it, are not copied.
+    /// Reads a lock that is part of the program, from `include_str!` or from `include_lock!`, whose
+    /// module describes its form. The schemas, which are most of a lock, are not copied.
     pub fn from_static_lock(text: &'static str) -> Result<Self, LockError> {
+        if let Some(packed) = text.strip_prefix('\0') {
+            return unpack(packed);
+        }
         // `include_str!` keeps a byte order mark.
         let text = text.trim_start_matches('\u{feff}');
-        Ok(read(text)?.map_schemas(|schema| Schema(Cow::Borrowed(schema))))
+        Ok(read(text)?.map_schemas(|schema: &RawValue| Schema(schema.get().into())))
     }
 
     /// Writes the lock. The same catalog always gives the same bytes.
@@ -94,6 +99,18 @@ fn read<'a, S: Deserialize<'a>>(text: &'a str) -> Result<Catalog<S>, LockError> 
         let unknown = edition.and_then(|number| Edition::try_from(number).err());
         unknown.map_or(LockError::Malformed(cause), LockError::Edition)
     })
+}
+
+fn unpack(packed: &'static str) -> Result<Catalog, LockError> {
+    let mut parts = packed.splitn(3, '\0');
+    let [outline, descriptions, texts] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    let find = |[start, end]: [usize; 2]| Cow::Borrowed(texts.get(start..end).unwrap_or_default());
+    let mut catalog = read(outline)?.map_schemas(|place| Schema(find(place)));
+    let places: Vec<_> = serde_json::from_str(descriptions).map_err(LockError::Malformed)?;
+    for (operation, place) in catalog.operations.iter_mut().zip(places) {
+        operation.description = find(place);
+    }
+    Ok(catalog)
 }
 
 fn leading_version(text: &str) -> Option<u32> {
@@ -176,7 +193,7 @@ mod tests {
         let operation = Operation {
             name: "ping".into(),
             title: String::new(),
-            description: String::new(),
+            description: "".into(),
             tags: Vec::new(),
             effect: Effect::Read,
             idempotent: true,

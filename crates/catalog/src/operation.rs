@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -15,8 +17,8 @@ pub struct Operation<S = Schema> {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub title: String,
     /// What the backend says beyond the title, as Markdown.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub description: String,
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub description: Cow<'static, str>,
     /// The first tag names the operation's module.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
@@ -82,7 +84,7 @@ impl Operation {
         Some(Self {
             name,
             title: title.split_whitespace().collect::<Vec<_>>().join(" "),
-            description: text(&tool["description"]).unwrap_or_default(),
+            description: text(&tool["description"]).unwrap_or_default().into(),
             tags: Vec::new(),
             effect,
             likely_read: false,
@@ -117,7 +119,7 @@ impl FunctionBinding {
         Operation {
             name,
             title: String::new(),
-            description: format!("Runs the {} `{}`.", self.kind.as_str(), self.path),
+            description: format!("Runs the {} `{}`.", self.kind.as_str(), self.path).into(),
             tags: Vec::from_iter((!module.is_empty()).then(|| module.to_owned())),
             effect: self.kind.effect(),
             likely_read: false,

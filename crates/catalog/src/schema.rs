@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
@@ -27,9 +27,8 @@ const REFERENCE_PREFIX: &str = "#/definitions/";
 /// - `"x-open": true` beside an `enum` of strings, or an `anyOf` whose members have titles, says that
 ///   a server may add to the list. Its Rust enum then always has a variant for the unknown.
 /// - Every `pattern` compiles, and at most one short example stands in `examples`.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Schema(pub(crate) Cow<'static, RawValue>);
+#[derive(Debug, Clone)]
+pub struct Schema(pub(crate) Cow<'static, str>);
 
 impl Schema {
     /// The keywords that, when true, invite more keys than an object declares. The first is ours.
@@ -37,18 +36,17 @@ impl Schema {
 
     /// Stores a schema.
     pub fn new(schema: &Value) -> Self {
-        let text = serde_json::value::to_raw_value(schema).expect("a JSON value always serializes");
-        Self(Cow::Owned(text))
+        Self(serde_json::to_string(schema).expect("a JSON value always serializes").into())
     }
 
     /// Parses the schema. This fails only for one nested deeper than any source writes.
     pub fn parse(&self) -> serde_json::Result<Value> {
-        serde_json::from_str(self.0.get())
+        serde_json::from_str(&self.0)
     }
 
     /// Its JSON, with white space or without.
     pub fn text(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// The schema that refers to a definition.
@@ -102,8 +100,7 @@ impl Schema {
 
     /// The schema as 0.1 would have stored it.
     pub(crate) fn unmarked(self) -> Self {
-        let text = self.parse().and_then(|it| RawValue::from_string(Self::unmarked_text(&it)));
-        text.map_or(self, |text| Self(Cow::Owned(text)))
+        self.parse().map_or(self, |schema| Self(Self::unmarked_text(&schema).into()))
     }
 
     /// The schema of a file argument: a multipart file or a binary body.
@@ -177,10 +174,30 @@ pub(crate) fn references_under<'a>(
     }
 }
 
+impl Default for Schema {
+    fn default() -> Self {
+        Self("null".into())
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json: &RawValue = serde_json::from_str(&self.0).map_err(ser::Error::custom)?;
+        json.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Schema {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text: Box<str> = Box::<RawValue>::deserialize(deserializer)?.into();
+        Ok(Self(text.into_string().into()))
+    }
+}
+
 impl PartialEq for Schema {
     /// The same schema has other white space when it comes from a lock than from a source.
     fn eq(&self, other: &Self) -> bool {
-        self.0.get() == other.0.get()
+        self.0 == other.0
             || matches!((self.parse(), other.parse()), (Ok(ours), Ok(theirs))
                 if ours == theirs && has_same_order(&ours, &theirs, false))
     }

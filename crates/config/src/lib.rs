@@ -45,7 +45,7 @@ pub use crate::source::{Source, SourceKind};
 pub use crate::state::{Approvals, Approver, DatabaseUrl, Journal, State, Webhook, Works};
 pub use crate::text::{EncodingError, decode_text, pasting_fault};
 pub use crate::tools::Tools;
-pub use crate::value::{Resolved, Text};
+pub use crate::value::{Resolved, Text, environment_variable};
 pub use crate::written::Written;
 
 /// The file's name.
@@ -175,9 +175,9 @@ impl Config {
         Written::of(self.read_as().unwrap_or_default())
     }
 
-    /// Every variable that any value reads.
+    /// Every variable that any value reads, in either file.
     pub fn variables(&self) -> BTreeSet<String> {
-        let texts = toml::from_str(&self.text).into_iter().flat_map(texts_in);
+        let texts = self.read_as().map(toml::Value::Table).into_iter().flat_map(texts_in);
         texts.flat_map(|text| text.variables()).collect()
     }
 
@@ -201,7 +201,7 @@ impl Config {
 
     /// A value with its variables filled in, and what they held.
     pub fn resolve(&self, text: &Text) -> Result<Resolved, ConfigError> {
-        text.resolve(|name| std::env::var(name).ok()).map_err(|cause| self.error_at(text, cause))
+        text.resolve(environment_variable).map_err(|cause| self.error_at(text, cause))
     }
 
     /// A value as a path, which starts from the file's folder.

@@ -51,7 +51,8 @@ impl Text {
         self.0.span().start
     }
 
-    pub(crate) fn resolve(
+    /// The value, with what `variable` gives for each name. The error says what is wrong with it.
+    pub fn resolve(
         &self,
         mut variable: impl FnMut(&str) -> Option<String>,
     ) -> Result<Resolved, String> {
@@ -84,6 +85,12 @@ impl Text {
         resolved.text += rest;
         Ok(resolved)
     }
+}
+
+/// A variable of this process. The client of a bundle may pass on the placeholder of a setting that
+/// its user left out, which must not be taken for a credential.
+pub fn environment_variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| *value != format!("${{user_config.{name}}}"))
 }
 
 /// Splits `NAME:-default} rest`.

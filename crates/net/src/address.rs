@@ -9,6 +9,10 @@ use url::{Host, Url};
 /// The most redirects that one request follows.
 pub const MAX_REDIRECTS: usize = 10;
 
+/// The query parameters that choose among descriptions. Any other may be a secret.
+const PUBLIC_QUERY: [&str; 9] =
+    ["api-version", "format", "group", "lang", "raw", "ref", "type", "v", "version"];
+
 /// Parses an `http` or `https` address, and drops its user, password and fragment.
 pub fn web_url(text: &str, base: Option<&Url>) -> Option<Url> {
     let mut url = Url::options().base_url(base).parse(text).ok()?;
@@ -28,6 +32,29 @@ pub fn user_and_password(url: &Url) -> Option<[String; 2]> {
 /// The part of an address that is safe to show: paths and queries can hold secrets.
 pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
+}
+
+/// An address without its user and password.
+pub fn without_userinfo(mut url: Url) -> Url {
+    // These fail only for a URL that cannot have a user.
+    let _ = (url.set_username(""), url.set_password(None));
+    url
+}
+
+/// A URL as it may be shown and stored.
+pub fn without_secrets(url: &Url) -> String {
+    let mut shown = without_userinfo(url.clone());
+    let is_public = |pair: &&str| pair.split('=').next().is_some_and(|n| PUBLIC_QUERY.contains(&n));
+    let public: Vec<&str> = url.query().unwrap_or_default().split('&').filter(is_public).collect();
+    shown.set_query((!public.is_empty()).then(|| public.join("&")).as_deref());
+    shown.set_fragment(None);
+    shown.into()
+}
+
+/// Whether a text is an address with a part that a lock or a message would leave out.
+pub fn may_hold_secret(text: &str) -> bool {
+    let url = Url::parse(text).ok().filter(Url::has_host);
+    url.is_some_and(|url| without_secrets(&url) != url.as_str())
 }
 
 /// Whether nobody on the way to this address can read or change a request.

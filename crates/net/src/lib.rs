@@ -12,7 +12,10 @@ mod request;
 mod secret_names;
 pub mod trust;
 
-pub use address::{MAX_REDIRECTS, check_redirect, is_private, origin, user_and_password, web_url};
+pub use address::{
+    MAX_REDIRECTS, check_redirect, is_private, may_hold_secret, origin, user_and_password, web_url,
+    without_secrets, without_userinfo,
+};
 pub use calls::{CallClient, Response};
 pub use client::{ConnectionSettings, FRESH_FOR, Route, crypto_provider};
 pub use failure::{
@@ -23,5 +26,6 @@ pub use presenter::{Presenter, SendOnce};
 pub use public::{PublicClient, is_public};
 pub use request::{COMPONENT, cookies, header, header_name, remove_query, set_cookie};
 pub use secret_names::{
-    SecretFields, is_secret_cookie, is_secret_header, is_secret_setting, secrets_of_setting,
+    SecretFields, has_key_in_path, holds_key, is_secret_cookie, is_secret_header,
+    is_secret_setting, secrets_of_setting,
 };

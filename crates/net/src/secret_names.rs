@@ -151,6 +151,17 @@ pub fn is_secret_cookie(name: &str, value: &str, is_http_only: bool) -> bool {
     !is_word && (is_of_session || is_secret_header(&name, value) || (is_opaque && !is_id(&name)))
 }
 
+/// Whether a word of a text looks like a key, and the text's name does not say that it is an id.
+pub fn holds_key(name: &str, text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    !is_id(name) && words.any(looks_like_key)
+}
+
+/// Whether a text is an address with what looks like a key in its path.
+pub fn has_key_in_path(text: &str) -> bool {
+    Url::parse(text).is_ok_and(|url| url.has_host() && holds_key("", url.path()))
+}
+
 fn is_id(name: &str) -> bool {
     name.rsplit(['-', '_'])
         .next()

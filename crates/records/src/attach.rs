@@ -13,7 +13,7 @@ use crate::journal::Redactor;
 use crate::maintenance::Maintenance;
 use crate::recorder::Recorder;
 use crate::store::{Store, ids};
-use crate::works::{self, Works};
+use crate::works::{self, WorkApprovals, Works};
 
 const USUAL_LIFETIME: Duration = Duration::from_secs(30 * 60);
 
@@ -52,7 +52,8 @@ pub fn attach(
         page,
         deployment: deployment(config, is_named),
     };
-    let works = has_works.then(|| Works::new(recorder.clone(), approvals::expire_of_work, config));
+    let of_works = WorkApprovals { end: approvals::expire_of_work, catch_up: approvals::catch_up };
+    let works = has_works.then(|| Works::new(recorder.clone(), of_works, config));
     let works = works.transpose()?.map(Arc::new);
     if let Some(works) = &works {
         server = works::tools(works).into_iter().fold(server, ServerBuilder::tool);

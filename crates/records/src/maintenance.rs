@@ -34,11 +34,7 @@ impl Maintenance {
         let store = self.recorder.store.clone();
         repeat(EXPIRE_EVERY, end, move || {
             let store = store.clone();
-            async move {
-                if store.read(approvals::has_lapsed).await == Ok(true) {
-                    let _ = store.write(approvals::expire).await;
-                }
-            }
+            async move { approvals::catch_up(&store).await }
         });
         if let Some(keep) = self.keep {
             let (store, name) = (self.recorder.store.clone(), self.recorder.name(server));

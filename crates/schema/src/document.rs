@@ -56,6 +56,8 @@ pub(crate) struct Reference<'d> {
 pub struct Forms<'d> {
     document: &'d Document,
     through: &'d [&'d str],
+    /// Apart from the others, so that the usual single schema needs no allocation.
+    first: Option<&'d Value>,
     pending: Vec<&'d Value>,
     /// No reference to one of these targets is followed again, which ends every cycle.
     pub(crate) followed: Vec<Reference<'d>>,
@@ -142,8 +144,8 @@ impl Document {
     /// These schemas, and all that their references and the keywords in `through` (such as `anyOf`)
     /// lead to, depth first.
     pub fn forms<'d>(&'d self, schemas: &[&'d Value], through: &'d [&'d str]) -> Forms<'d> {
-        let pending = schemas.iter().rev().copied().collect();
-        Forms { document: self, through, pending, followed: Vec::new() }
+        let (first, pending) = (schemas.first().copied(), schemas.iter().skip(1).rev().copied());
+        Forms { document: self, through, first, pending: pending.collect(), followed: Vec::new() }
     }
 
     /// The schema's `$ref`, if it has one that names something. Nothing is ever fetched.
@@ -208,7 +210,12 @@ impl<'d> Iterator for Forms<'d> {
     type Item = &'d Value;
 
     fn next(&mut self) -> Option<&'d Value> {
-        let schema = self.pending.pop()?;
+        let schema = self.first.take().or_else(|| self.pending.pop())?;
+        // Most schemas lead nowhere, and reading their few keys is quicker than hashing these.
+        let leads_on = |keyword: &String| keyword == "$ref" || self.through.contains(&&**keyword);
+        if !schema.as_object().is_some_and(|keywords| keywords.keys().any(leads_on)) {
+            return Some(schema);
+        }
         for inner in self.through.iter().rev().filter_map(|keyword| schema.get(keyword)) {
             match inner {
                 Value::Array(members) => self.pending.extend(members.iter().rev()),

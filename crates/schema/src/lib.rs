@@ -20,7 +20,7 @@ pub use self::form::form;
 pub use self::output::OutputShape;
 pub use self::part::Part;
 pub use self::portable::prose::shorten;
-pub use self::portable::{Fitted, ListOptions, portable, size};
+pub use self::portable::{Fitted, ListOptions, ListedSchema, portable, size, size_in_codex};
 pub use self::typescript::{Signature, declarations};
 pub use self::validate::{Scalars, Undeclared, Validator, nearest};
 

@@ -20,7 +20,7 @@ pub struct OutputShape {
 impl OutputShape {
     /// Loosens the full schema of a result.
     pub fn new(result: &Document) -> Self {
-        Self { schema: fit(result, Purpose::Result), validator: OnceLock::new() }
+        Self { schema: fit(result, Purpose::Result).tree().clone(), validator: OnceLock::new() }
     }
 
     /// The `outputSchema` that clients are shown.

@@ -5,6 +5,7 @@ use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
+use mcpgen_backend::find_program;
 use tokio::io::DuplexStream;
 use tokio::process::Command;
 use tokio::sync::watch;
@@ -13,6 +14,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::child_input::ChildInput;
 use super::streams::{PIPE_BYTES, log, pass_messages};
 use super::upstream::Program;
+use crate::process::in_own_group;
 
 /// How long after its input is closed a child is told to end, and then killed.
 const TERMINATE_AFTER: Duration = Duration::from_secs(2);
@@ -35,11 +37,11 @@ impl Child {
         program: &Program,
     ) -> Result<(Self, DuplexStream, ChildInput), String> {
         let Program { command, args, env, cwd } = program;
-        let mut builder = Command::new(command);
+        let path = env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        let mut builder = Command::new(find_program(command, path.map(|(_, path)| &**path)));
         builder.args(args).env_clear().envs(env.iter().cloned()).current_dir(cwd);
         builder.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        #[cfg(unix)]
-        builder.process_group(0);
+        in_own_group(&mut builder);
         let mut process = builder.kill_on_drop(true).spawn().map_err(|it| explain(program, &it))?;
         let streams = (process.stdout.take(), process.stdin.take(), process.stderr.take());
         let (Some(output), Some(input), Some(errors)) = streams else {
@@ -126,7 +128,7 @@ fn signal_group(group: Option<u32>, signal: Signal) -> bool {
     })
 }
 
-/// Without process groups, only the child itself is ended.
+/// Windows cannot end a group, so only the child itself is ended.
 #[cfg(not(unix))]
 fn signal_group(_: Option<u32>, _: Signal) -> bool {
     false

@@ -30,6 +30,7 @@ const INHERITED: &[&str] = &[
     "LOGNAME",
     "PATH",
     "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
     "PROGRAMFILES",
     "SHELL",
     "SYSTEMDRIVE",

@@ -8,6 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 use super::engine;
+use crate::process::in_own_group;
 
 /// As for a client's request.
 pub(super) const MAX_LINE_BYTES: usize = 16 << 20;
@@ -27,9 +28,10 @@ impl Process {
         let mut command = Command::new(own_program()?);
         command.arg(engine::ARGUMENT).env_clear().kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        // Ctrl-C at a terminal is for the server, which lets its calls end.
-        #[cfg(unix)]
-        command.process_group(0);
+        // Some of Windows' own libraries do not load without it.
+        #[cfg(windows)]
+        command.envs(std::env::var_os("SYSTEMROOT").map(|folder| ("SYSTEMROOT", folder)));
+        in_own_group(&mut command);
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (input, output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;

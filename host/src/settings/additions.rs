@@ -59,7 +59,8 @@ fn aws(table: &Aws, config: &Config) -> Result<AwsOptions, ConfigError> {
 }
 
 /// The variables that stand in for what the table leaves out.
-pub(super) fn aws_variables(table: &Aws) -> impl Iterator<Item = &'static str> {
+#[cfg(feature = "install")]
+pub(crate) fn aws_variables(table: &Aws) -> impl Iterator<Item = &'static str> {
     let lacks_keys = written_keys(table).iter().all(|key| key.is_none());
     let regions = AWS_REGIONS.into_iter().filter(|_| table.region.is_none());
     AWS_KEYS.into_iter().filter(move |_| lacks_keys).chain(regions)

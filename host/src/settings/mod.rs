@@ -7,8 +7,6 @@ pub(crate) mod file;
 pub(crate) mod fingerprint;
 pub(crate) mod keys;
 
-use std::collections::BTreeSet;
-
 use mcpgen_backend::Additions;
 use mcpgen_config::{Config, ConfigError};
 use mcpgen_net::is_secret_setting;
@@ -16,24 +14,14 @@ use mcpgen_rules::Rules;
 use mcpgen_runtime::internal::Settings;
 use mcpgen_runtime::{BackendOptions, ServerBuilder};
 
+#[cfg(feature = "install")]
+pub(crate) use self::additions::aws_variables;
 use self::backend::With;
 use self::fingerprint::Fingerprint;
 use self::keys::SecretKeys;
 use crate::failure::Failure;
 use crate::flags::{ServerFlags, variable};
 use crate::kept::Kept;
-
-/// The variables that a server with these settings needs, though the settings do not name them.
-pub fn implied_variables(config: &Config) -> BTreeSet<&'static str> {
-    let backends = || config.mounts.values().map(|it| &it.backend).chain([&config.backend]);
-    let aws = backends().flat_map(|it| &it.aws).flat_map(additions::aws_variables);
-    let mut tables = backends().flat_map(|it| it.auth.iter().chain(it.schemes.values()));
-    let saves_tokens = tables.any(|it| it.login || it.refresh_token.is_some())
-        || config.mounts.values().any(|it| it.url.is_some());
-    // A server that looks in another folder than `login` did finds nobody logged in.
-    let folder = Some("XDG_STATE_HOME").filter(|name| saves_tokens && variable(name).is_some());
-    aws.chain(folder).collect()
-}
 
 /// What neither flags nor file mention stays as the program set it.
 pub(crate) fn apply(

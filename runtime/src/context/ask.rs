@@ -53,9 +53,9 @@ impl Context {
     }
 
     /// The same context for a unit test, in which `answer` gets each question and gives the JSON
-    /// of its answer. As with a modern client, a question after a write fails.
+    /// of its answer. As over MCP 2026-07-28, a question after a write fails.
     #[must_use]
-    pub fn with_user(
+    pub fn with_answers(
         mut self,
         answer: impl Fn(&str) -> Result<Value, AskError> + Send + Sync + 'static,
     ) -> Self {

@@ -2,7 +2,7 @@
 
 use mcpgen_catalog::Effect;
 use mcpgen_core::text::abridge;
-use mcpgen_schema::{ListOptions, portable};
+use mcpgen_schema::{ListOptions, ListedSchema, portable};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -21,7 +21,7 @@ pub struct Listing {
     pub(crate) name: String,
     pub(crate) title: String,
     pub(crate) description: String,
-    pub(crate) input_schema: Map<String, Value>,
+    input_schema: ListedSchema,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) output_schema: Option<Map<String, Value>>,
     pub(crate) annotations: Hints,
@@ -64,14 +64,32 @@ impl Listing {
 
     /// The JSON Schema of its arguments, as listed.
     pub fn input_schema(&self) -> &Map<String, Value> {
-        &self.input_schema
+        self.input_schema.tree()
+    }
+
+    /// Appends what it serializes as, without building a tree of its schema.
+    pub(crate) fn write_json(&self, json: &mut Vec<u8>) -> serde_json::Result<()> {
+        fn add(json: &mut Vec<u8>, before: &str, value: &impl Serialize) -> serde_json::Result<()> {
+            json.extend(before.as_bytes());
+            serde_json::to_writer(json, value)
+        }
+        let Self { name, title, description, input_schema, output_schema, annotations } = self;
+        add(json, r#"{"name":"#, name)?;
+        add(json, r#","title":"#, title)?;
+        add(json, r#","description":"#, description)?;
+        json.extend(br#","inputSchema":"#);
+        json.extend(input_schema.text().as_bytes());
+        output_schema.iter().try_for_each(|schema| add(json, r#","outputSchema":"#, schema))?;
+        add(json, r#","annotations":"#, annotations)?;
+        json.push(b'}');
+        Ok(())
     }
 
     pub(super) fn of(entry: &Entry, policy: &Policy, caller: &Caller) -> Self {
         let input = entry.offered_input(caller);
         let input_schema = match input.root() {
             Value::Object(schema) if entry.written().is_some_and(|tool| tool.raw_schema) => {
-                schema.clone()
+                schema.clone().into()
             }
             _ => portable(&input, entry.list_options()),
         };

@@ -73,12 +73,13 @@ pub(crate) struct OwnValues {
 impl OwnNames {
     /// Where the backend has an argument of one of our names, it keeps it.
     pub(super) fn new(offer: OwnOffer, input: &Document) -> Self {
-        let is_taken = |name: &String| input.root()["properties"].get(name).is_some();
+        let taken = &input.root()["properties"];
         let name = |offered: bool, usual: &str| {
-            let mut names = std::iter::successors(Some(usual.to_owned()), |name| {
-                Some(format!("_mcpgen{name}"))
-            });
-            names.find(|name| !is_taken(name)).filter(|_| offered)
+            let mut name = offered.then(|| usual.to_owned())?;
+            while taken.get(&name).is_some() {
+                name.insert_str(0, "_mcpgen");
+            }
+            Some(name)
         };
         Self {
             offer,

@@ -246,13 +246,14 @@ impl Handler {
     async fn page(self, skip: usize) -> mcpgen_core::Result<(String, bool)> {
         self.server.0.pipeline.turn_for_tools(&self.caller).await?;
         // Each is written and dropped in turn, since as trees they take ten times the memory.
-        let mut tools = "[".to_owned();
+        let mut tools = b"[".to_vec();
         let view = self.server.directory().view(&self.caller);
         let has_more = view.page(skip, PAGE_LENGTH, &mut |tool| {
-            tools += if tools.len() > 1 { "," } else { "" };
-            tools += &serde_json::to_string(&tool).expect("a listing has only strings as keys");
+            tools.extend((tools.len() > 1).then_some(b','));
+            tool.write_json(&mut tools).expect("a listing has only strings as keys");
         });
-        Ok((tools + "]", has_more))
+        tools.push(b']');
+        Ok((String::from_utf8(tools).expect("JSON is text"), has_more))
     }
 }
 

@@ -48,8 +48,14 @@ pub(super) fn encode(
         result.meta.take_if(|meta| meta.is_empty());
         let mut rest = serde_json::to_value(result)?;
         rest.as_object_mut().map(|rest| rest.shift_remove("tools"));
-        line.reserve(tools.len() + 384);
-        return splice(line, &response.id, &rest, ("tools", &tools));
+        splice(line, &response.id, &rest, ("tools", ""))?;
+        // A list can take megabytes, so the rest is put around it where it lies.
+        let (start, end) = line.split_at(line.len() - "}}".len());
+        let mut whole = tools.into_bytes();
+        whole.splice(..0, start.iter().copied());
+        whole.extend(end);
+        *line = whole;
+        return Ok(());
     }
     serde_json::to_writer(line, &message)
 }

@@ -288,7 +288,7 @@ async fn a_unit_test_answers_and_finds_a_type_or_a_question_that_cannot_work() {
     struct Nested {
         inner: Order,
     }
-    let cx = server().0.context().with_user(|question| match question {
+    let cx = server().0.context().with_answers(|question| match question {
         "Size?" => Ok(json!("large")),
         _ => Err(AskError::Declined),
     });
@@ -319,7 +319,7 @@ async fn a_question_may_follow_a_write_only_if_the_backend_refused_it() {
     {
         let server = Server::builder("t").api(Api::new(LOCK, [])).custom_backend(Failing(error));
         let cx =
-            server.allow_writes(true).build().unwrap().context().with_user(|_| Ok(json!(true)));
+            server.allow_writes(true).build().unwrap().context().with_answers(|_| Ok(json!(true)));
         cx.call("add", json!({})).await.unwrap_err();
         assert_eq!(cx.ask::<bool>("Another name?").await.is_ok(), may_ask);
     }

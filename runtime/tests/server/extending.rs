@@ -1,5 +1,5 @@
 //! What holds for a backend of one's own, an observer and rules set in code, when they misbehave.
-//! Their usual use is shown, and tested, in docs/extending.md.
+//! Their usual use is shown, and tested, in docs/guides/extending.md.
 
 use std::time::Duration;
 

@@ -1,6 +1,7 @@
 //! Which sets of tools make a server.
 
-use mcpgen_runtime::{Api, Call, Context, Output, Server, ServerBuilder, mcp_tool};
+use mcpgen_runtime::internal::Settings;
+use mcpgen_runtime::{Api, Call, Context, Output, Server, ServerBuilder, include_lock, mcp_tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -65,4 +66,31 @@ fn a_replacement_keeps_the_description_that_it_does_not_rewrite() {
 async fn an_operation_needs_a_server() {
     let error = ping(&Context::default()).await.unwrap_err();
     assert!(error.message().contains("Server::context"), "{error}");
+}
+
+#[test]
+fn a_lock_that_is_built_in_with_its_schemas_apart_holds_the_same_catalog() {
+    macro_rules! both_ways {
+        ($($path:literal),*) => { [$((include_lock!($path), include_str!($path))),*] };
+    }
+    let catalog = |lock| {
+        let server = Server::builder("t").api(Api::new(lock, []));
+        Settings::of(&server).catalog().unwrap().unwrap().clone()
+    };
+    for (packed, plain) in both_ways![
+        "../../../tests/fixtures/0.1/crate/mcpgen.lock.json",
+        "../../../tests/fixtures/0.1/convex.lock.json",
+        "../../../tests/fixtures/0.1/openrpc.lock.json",
+        "../../../tests/fixtures/0.2/harbour.lock.json"
+    ] {
+        assert!(packed.starts_with('\0'), "it was built in as it is");
+        assert_eq!(catalog(packed), catalog(plain));
+    }
+}
+
+#[test]
+fn a_lock_that_is_not_json_is_reported_with_its_line() {
+    let error =
+        Server::builder("t").api(Api::new(include_lock!("main.rs"), [])).build().unwrap_err();
+    assert!(error.to_string().contains("not a valid lock: expected value at line 1"), "{error}");
 }

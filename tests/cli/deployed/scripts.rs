@@ -27,7 +27,7 @@ fn three_pages(request: &Request) -> Reply {
 fn the_manuals_script_reads_every_page_and_one_that_does_not_is_told() {
     let desk = Desk::with_backend(ON, three_pages);
     let server = desk.serve();
-    let page = include_str!("../../../docs/scripts.md");
+    let page = include_str!("../../../docs/guides/scripts.md");
     let [code, answer] = ["```js\n", "```json\n"]
         .map(|fence| page.split_once(fence).unwrap().1.split_once("```").unwrap().0);
     assert_eq!(server.anonymous().data(&script(code)), answer.parse::<Value>().unwrap());

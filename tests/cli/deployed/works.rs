@@ -118,14 +118,24 @@ fn a_work_waits_for_approval_while_one_of_its_calls_does() {
 
 #[test]
 fn a_work_goes_on_once_its_approval_has_expired() {
-    let settings =
-        "works.enabled = true\npolicy.approve = ['open_ticket']\napprovals.expire_after = '1ms'";
-    let desk = Desk::new(settings);
+    const PAGE_TOKEN: &str = "the-token-of-the-page-0123456789";
+    let desk = Desk::new(&format!(
+        "works.enabled = true\npolicy.approve = ['open_ticket']\n\
+         approvals = {{ expire_after = '1ms', token = '{PAGE_TOKEN}' }}"
+    ));
     let server = desk.serve();
-    let work = create(&server.anonymous());
-    server.anonymous().approval_for(&within(&work, write("Jam")));
-    eventually(|| desk.run(&["approvals", "list"]).is_empty().then_some(()));
-    assert_eq!(server.anonymous().data(&report(&work))["status"], "in_progress");
+    let (agent, page) = (server.anonymous(), server.bearer(PAGE_TOKEN));
+    let readers: [&dyn Fn(&str) -> Value; 3] = [
+        &|work| agent.data(&report(work)),
+        &|_| agent.data(&tool("work_list", json!({})))["works"][0].take(),
+        &|work| page.get(&format!("/approvals/api/works/{work}")).json(),
+    ];
+    for read in readers {
+        let work = create(&agent);
+        agent.approval_for(&within(&work, write("Jam")));
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        assert_includes(&read(&work), json!({"id": work, "status": "in_progress"}));
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod operations;
 mod orchard;
 mod pages;
 mod pull;
+mod released;
 mod replies;
 mod routes;
 mod selections;

@@ -38,6 +38,22 @@ fn a_schema_change_that_breaks_an_operation_fails_at_its_line_and_writes_nothing
 }
 
 #[test]
+fn an_operation_that_takes_a_cursor_and_cannot_be_paged_gets_a_warning() {
+    const PAGE: &str = "(after: $at) { nodes { id } pageInfo { hasNextPage endCursor } }";
+    for (selection, warns) in [
+        (format!("trees{PAGE}"), false),
+        (format!("a: trees{PAGE} b: trees{PAGE}"), true),
+        ("trees(after: $at) { nodes { id } pageInfo { endCursor } }".into(), true),
+    ] {
+        let orchard = Orchard::new();
+        orchard.write("queries/more.graphql", format!("query More($at: String) {{ {selection} }}"));
+        let Printed { out, err } = orchard.pull().exits(0);
+        let said = out + &err;
+        assert_eq!(said.contains("`More` takes a cursor but is not paged"), warns, "{said}");
+    }
+}
+
+#[test]
 fn a_bad_file_is_refused_with_its_cause() {
     let nested = |depth| format!("{} id {}", "neighbour {".repeat(depth), "}".repeat(depth));
     let of_tree = |selection: &str| format!("query A {{ tree(by: {{id: 1}}) {{ {selection} }} }}");

@@ -83,6 +83,34 @@ fn an_operation_pages_the_connection_that_its_variables_move() {
 }
 
 #[test]
+fn an_operation_is_paged_whatever_aliases_it_uses() {
+    let own = "query Load($size: Int, $from: String, $few: Int, $to: String) {
+        pots(first: $size, after: $from, last: $few, before: $to) {
+            rows: nodes { id }
+            info: pageInfo { more: hasNextPage endCursor }
+            pageInfo { hasPreviousPage hasNextPage: startCursor }
+        }
+    }";
+    let studio = Studio::with_operations("", own);
+    let mut client = studio.serve();
+    let pages = walk(&mut client, "load", json!({"size": 7}));
+    assert_eq!(ids(&pages, "/pots/rows"), Vec::from_iter(0..POTS));
+    let mut pages = walk(&mut client, "load", json!({"few": 7}));
+    pages.reverse();
+    assert_eq!(ids(&pages, "/pots/rows"), Vec::from_iter(0..POTS));
+}
+
+#[test]
+fn a_page_that_is_cut_going_backwards_is_not_said_to_come_again() {
+    let studio = Studio::new("tools.pots.max_result_chars = 2000");
+    let pages = walk(&mut studio.serve(), "pots", json!({"last": 20}));
+    let (shown, next) = (ids(&pages[..1], "/nodes"), ids(&pages[1..2], "/nodes"));
+    assert_eq!((shown[0], next.last()), (POTS - 20, Some(&(POTS - 1))));
+    let advice = pages[0]["_mcpgen"]["cut"]["advice"].as_str().unwrap();
+    assert!(advice.starts_with("`next` asks for a smaller page from the same place"), "{advice}");
+}
+
+#[test]
 fn a_page_that_cannot_be_turned_does_not_look_like_the_last() {
     let studio = Studio::new("tools.pots.pin = { after = 'c0' }");
     let page = studio.serve().data("pots", json!({"first": 2}));

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use mcpgen_runtime::{Api, Server};
 use serde_json::{Value, json};
 
 use super::served::*;
@@ -74,6 +75,40 @@ fn partial_data_comes_with_its_errors_and_without_their_traces() {
 }
 
 #[test]
+fn a_program_gets_the_errors_of_a_partial_reply_as_the_guard_left_them() {
+    const TOKEN: &str = "studio-token-0123456789";
+    let cracked = |row: usize| {
+        let extensions = json!({"code": 7001, "stacktrace": [TRACE]});
+        json!({"message": format!("{TOKEN} cracked it.{TRACE}"), "path": ["kiln", "settings", row], "extensions": extensions})
+    };
+    let masked = json!({"message": "Ishtar is no name.", "path": ["kiln", "name"]});
+    let backend = Backend::start(move |request| match request.body.contains("whole") {
+        true => Reply::json(json!({"data": {"kiln": {"id": "k"}}})),
+        false => Reply::json(
+            json!({"data": {"kiln": {"id": "k"}}, "errors": [cracked(0), cracked(1), masked]}),
+        ),
+    });
+    let lock = std::fs::read_to_string(fixture("0.2/graphql.lock.json")).unwrap();
+    let server = Server::builder("studio").api(Api::new(lock.leak(), [])).mask("kiln", "name");
+    let cx = server.backend(|it| it.base_url(&backend.url).token(TOKEN)).build().unwrap().context();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let reply = |id: &str| {
+        runtime.block_on(cx.operation::<Value>("kiln", &json!({"id": id})).reply()).unwrap()
+    };
+
+    assert!(reply("whole").errors().is_empty());
+    let partial = reply("partial");
+    assert_eq!(partial.body, json!({"id": "k"}));
+    assert_eq!(
+        json!(partial.errors()),
+        json!([
+            {"message": "[redacted] cracked it.", "path": ["settings", 0], "code": 7001, "count": 2},
+            {"message": "[masked]", "path": ["name"]},
+        ])
+    );
+}
+
+#[test]
 fn errors_without_data_get_the_fitting_code_whatever_the_status() {
     let (_studio, mut client, answer) = scripted("backend.retries = 0");
     for (error, code) in [
@@ -86,6 +121,9 @@ fn errors_without_data_get_the_fitting_code_whatever_the_status() {
         (json!({"extensions": {"code": "RATELIMITED"}}), "rate_limited"),
         (json!({"type": "MAX_NODE_LIMIT_EXCEEDED"}), "too_large"),
         (json!({"extensions": {"code": "BAD_USER_INPUT"}}), "invalid_arguments"),
+        (json!({"extensions": {"code": 401}}), "unauthenticated"),
+        (json!({"extensions": {"code": "404"}}), "not_found"),
+        (json!({"extensions": {"code": 500}, "type": "FORBIDDEN"}), "denied"),
         (json!({"locations": [{"line": 1, "column": 2}]}), "invalid_arguments"),
     ] {
         let mut error = error;

@@ -100,6 +100,17 @@ fn a_token_that_takes_the_place_of_a_login_is_warned_of() {
 }
 
 #[test]
+fn a_token_is_sent_though_nobody_is_logged_in() {
+    let (laptop, backend) = (Laptop::new(""), Backend::start(|_| Reply::json("{}")));
+    let settings =
+        format!("source.spec = 'api.json'\nbackend.base_url = '{}'\n{LOGIN}", backend.url);
+    laptop.write("mcpgen.toml", &settings);
+    let mut call = laptop.mcpgen(&["call", "get_me"]);
+    assert_has(&call.env("MCPGEN_TOKEN", "my-token").exits(0).err, &["in place of the login"]);
+    assert_eq!(backend.take()[0].headers["authorization"], "Bearer my-token");
+}
+
+#[test]
 fn a_backend_that_refuses_a_renewed_login_names_the_command() {
     let (laptop, backend) =
         (Laptop::new(""), Backend::start(|_| Reply::new(401, "text/plain", "")));
@@ -127,7 +138,7 @@ fn install_passes_on_the_variables_that_logins_and_signatures_need() {
         ("backend.aws.service = 's3'".into(), [false, true, true]),
         (format!("backend.{AWS}"), [false, false, false]),
     ] {
-        let entry = Laptop::new(&settings).mcpgen(&["install", "codex", "--print"]).exits(0).out;
+        let entry = Laptop::new(&settings).mcpgen(&["install", "cursor", "--print"]).exits(0).out;
         assert_eq!(names.map(|name| entry.contains(name)), wanted, "{entry}");
     }
 }

@@ -6,6 +6,7 @@ mod mishaps;
 mod mounts;
 mod provider;
 mod pulls;
+mod released;
 mod renewal;
 
 use std::fs;

@@ -165,7 +165,7 @@ fn a_long_string_in_an_item_is_read_before_the_next_item() {
         let mut bodies = Vec::<String>::new();
         for part in follow(&mut serve(&site), tool, json!({"_fields": ["value.id", "value.body"]}))
         {
-            if notes(&part)["cut"]["advice"].to_string().contains("repeats") {
+            if notes(&part)["cut"]["advice"].to_string().contains("smaller page") {
                 continue;
             }
             match part["structuredContent"]["value"].as_array() {

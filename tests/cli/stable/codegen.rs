@@ -14,6 +14,5 @@ fn build<Text: Into<String>, Place: Into<PathBuf>>() {
     let _: fn(Build, Text) -> Build = Build::url;
     let _: fn(Build, Place) -> Build = Build::spec;
     let _: fn(Build, Place) -> Build = Build::folder;
-    let _: fn(Build, u32) -> Build = Build::edition;
     let _: fn(Build) -> Result<(), BuildError> = Build::run;
 }

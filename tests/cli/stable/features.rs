@@ -11,17 +11,27 @@ fn features(library: &str) -> toml::Value {
 
 #[test]
 fn every_feature_keeps_its_name() {
-    assert!(features("runtime").get("http").is_some());
-    let host = features("host");
-    for name in ["http", "mounts", "sqlite", "postgres", "payments", "otlp"] {
-        assert!(host.get(name).is_some(), "{name}");
+    for (library, names) in [
+        ("runtime", "http backend search"),
+        ("host", "http mounts sqlite postgres payments otlp"),
+        ("host", "aws cookies install login scripts sign-in"),
+        ("codegen", "graphql"),
+    ] {
+        let known = features(library);
+        for name in names.split(' ') {
+            assert!(known.get(name).is_some(), "{name} of {library}");
+        }
     }
 }
 
 #[test]
 fn the_default_features_stay_on() {
-    let host = features("host");
-    for name in ["http", "login", "mounts", "sqlite"] {
-        assert!(host["default"].as_array().unwrap().contains(&name.into()), "{name}");
+    for (library, names) in
+        [("runtime", "backend search"), ("host", "http install login mounts sqlite")]
+    {
+        let default = &features(library)["default"];
+        for name in names.split(' ') {
+            assert!(default.as_array().unwrap().contains(&name.into()), "{name} of {library}");
+        }
     }
 }

@@ -174,9 +174,6 @@ fn backend_options<Text: Into<String>, Bytes: Into<Vec<u8>>, Place: Into<PathBuf
     let _: fn(Options, Bytes) -> Options = Options::ca_pem;
     let _: fn(Options, Bytes) -> Options = Options::identity_pem;
     let _: fn(Options, Place) -> Options = Options::upload_folder;
-    let _: fn(Options, Place) -> Options = Options::download_folder;
-    let _: fn(Options, usize) -> Options = Options::max_download_bytes;
-    let _: fn(Options, Text) -> Options = Options::reply_header;
     let _: fn(Options, usize) -> Options = Options::max_reply_bytes;
     let _: fn(Options, Duration) -> Options = Options::stream_time;
     let _: fn(Options, bool) -> Options = Options::allow_plain_http;

@@ -1,14 +1,19 @@
 //! What version 0.2 added.
 
 use std::fmt::Debug;
+use std::path::PathBuf;
 use std::time::Duration;
 
+use mcpgen_codegen::Build;
 use mcpgen_host::{Embedded, Host};
 use mcpgen_runtime::{
     Api, AskError, Backend, BackendCall, BackendOptions, Call, Content, Context, Effect, Error,
-    ErrorCode, File, FinishedCall, IntoField, Output, Paged, Prompt, PromptMessage, Reply,
-    Resource, Result, Server, ServerBuilder, SetupError, TestDouble, Tool, ToolBuilder,
+    ErrorCode, File, FinishedCall, IntoField, Maybe, Model, Output, Paged, Prompt, PromptMessage,
+    Reply, Resource, Result, Server, ServerBuilder, SetupError, TestDouble, Tool, ToolBuilder,
+    mcp_prompt, mcp_resource, mcp_tool,
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Shareable, resolves_to};
@@ -24,9 +29,12 @@ fn builder<Own: Backend, Pinned: Into<Value>, Observe: Fn(&FinishedCall<'_>) + S
     let _: fn(Builder, Observe) -> Builder = Builder::observer;
     let _: fn(Builder, Prompt) -> Builder = Builder::prompt;
     let _: fn(Builder, Resource) -> Builder = Builder::resource;
+    let _: [fn(&Server) -> &str; 2] = [Server::name, Server::version];
 }
 
 fn extensions<'a>(call: BackendCall<'a>, finished: FinishedCall<'a>, tool: ToolBuilder) {
+    implements!(BackendCall<'a>, FinishedCall<'a> => Copy + Debug + Send + Sync);
+    implements!(ToolBuilder => Debug + Send);
     let _: (&'a str, &'a str, Effect) = (call.name(), call.path(), call.effect());
     let _: (&'a Map<String, Value>, &'a Context) = (call.arguments(), call.context());
     let _: (tokio::time::Instant, Option<&'a str>) = (call.deadline(), call.caller_token());
@@ -40,6 +48,7 @@ fn extensions<'a>(call: BackendCall<'a>, finished: FinishedCall<'a>, tool: ToolB
 
 fn calls(call: fn() -> Call<Vec<i64>>, mut items: Paged<i64>, reply: Reply<i64>) {
     implements!(Paged<i64> => Debug + Send + Unpin);
+    implements!(Reply<i64> => Clone + Debug + Shareable);
     let _: (Paged<Vec<i64>>, Paged<i64>) = (call().pages(), call().items());
     let _: Paged<usize> = call().items_in(|page| [page.len()]);
     resolves_to::<Result<Option<i64>>>(items.try_next());
@@ -59,16 +68,72 @@ fn clients<Own: Backend>(operation: fn(&Context, String) -> Call<i64>) {
     let _: (Vec<String>, Vec<String>) = (double.calls(operation), double.called());
 }
 
-fn prompts_and_questions<Piece: Into<Content>>(cx: &Context) {
+fn prompts_and_questions<Piece: Into<Content>>(cx: &Context, error: Error) {
     implements!(Prompt, Resource, PromptMessage => Clone + Debug + Shareable);
-    implements!(AskError => std::error::Error + Into<Error>);
+    implements!(AskError => std::error::Error + Clone + From<Error> + Into<Error>);
     let _: [fn(Piece) -> PromptMessage; 2] = [PromptMessage::user, PromptMessage::assistant];
     let _: fn(&PromptMessage) -> &Content = PromptMessage::content;
     resolves_to::<Result<Value, AskError>>(cx.ask(""));
+    let _: Context = cx.clone().with_answers(|_: &str| Ok::<_, AskError>(Value::Null));
+    let _ = [AskError::Declined, AskError::Cancelled, AskError::Failed(error)];
     let _ = ErrorCode::NeedsAnswer;
 }
 
-fn values<Text: Into<String>>() {
+fn errors<Text: Into<String>>() {
+    let _: fn(Error) -> Error = Error::in_doubt;
+    let _: fn(&Error) -> bool = Error::is_in_doubt;
+    let _: fn(&Error) -> Option<Duration> = Error::retry_after;
+    let _: fn(Text) -> SetupError = SetupError::new;
+    let _: fn(&Context, &str) -> String = Context::redact;
+}
+
+fn options<Text: Into<String>, Place: Into<PathBuf>>() {
+    type Options = BackendOptions;
+    let _: fn(Options, Place) -> Options = Options::download_folder;
+    let _: fn(Options, usize) -> Options = Options::max_download_bytes;
+    let _: fn(Options, Text) -> Options = Options::reply_header;
+    let _: fn(Build, u32) -> Build = Build::edition;
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    name: String,
+}
+
+#[derive(Default, Model)]
+#[model(setters)]
+struct Patch {
+    title: Option<String>,
+    milestone: Maybe<i64>,
+}
+
+#[mcp_tool]
+fn first() {}
+
+#[mcp_tool(calls(first))]
+async fn calling(_: &Context) {}
+
+#[mcp_prompt(name = "renamed", title = "A title", calls(first))]
+async fn prompting(_: &Context, named: Named) -> Result<Vec<PromptMessage>> {
+    Ok(vec![PromptMessage::user(named.name)])
+}
+
+#[mcp_resource(uri = "a://{+name}", mime_type = "text/csv", name = "b", title = "C", calls(first))]
+fn reading(named: Named) -> String {
+    named.name
+}
+
+fn macros() {
+    let _: (Tool, Prompt, Resource) = (calling::tool(), prompting::prompt(), reading::resource());
+    let _: &'static str = mcpgen_runtime::include_lock!("../../fixtures/0.2/harbour.lock.json");
+    let _: Patch = Patch::default().title("").milestone(Maybe::Null);
+}
+
+fn values<Text: Into<String>>(file: File) {
+    implements!(File => JsonSchema);
+    implements!(Output => Default);
+    let _: Option<String> = file.text;
+    let _: fn(i64) -> Maybe<i64> = IntoField::into_field;
     implements!(&str, String => IntoField<Option<String>> + Into<Content>);
     let _: fn(Text) -> File = File::from_text;
 }

@@ -1,7 +1,6 @@
-"""The recipe of docs/sign-in.md, read from that page and run: two replicas on PostgreSQL, behind nginx."""
+"""The recipe of docs/guides/sign-in.md, read from that page and run: two replicas on PostgreSQL, behind nginx."""
 
 import json
-import re
 import secrets
 import signal
 from collections.abc import Iterator
@@ -11,21 +10,13 @@ from typing import Any
 
 from . import product
 from .certificates import certify
-from .commands import CHECKOUT, run
+from .commands import run
+from .manual import examples, replaced
 from .nginx import nginx
 from .replica import Replica, Response, bearer, eventually, fetch, listening
 from .servers import Server, free_port
 
-
-def examples(language: str) -> list[str]:
-    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / "docs/sign-in.md").read_text(), re.DOTALL)
-
-
-def replaced(text: str, changes: dict[str, str]) -> str:
-    for old, new in changes.items():
-        assert old in text, f"the recipe no longer has {old}"
-        text = text.replace(old, new)
-    return text
+PAGE = "guides/sign-in.md"
 
 
 class Site:
@@ -61,7 +52,7 @@ class Site:
     def start(self, more_settings: str = "") -> None:
         """Starts both replicas, in the place of any that run."""
         self.stop()
-        settings, with_token = examples("toml")[:2]
+        settings, with_token = examples(PAGE, "toml")[:2]
         if self.method == "token":
             table = settings[settings.index("[auth.sign_in]") : settings.index("[[auth.sign_in.allow]]")]
             settings = settings.replace(table, with_token)
@@ -115,7 +106,7 @@ class Site:
             ":8081;": f":{self.replica_ports[0]};",
             ":8082;": f":{self.replica_ports[1]};",
         }
-        return replaced(examples("nginx")[0], changes)
+        return replaced(examples(PAGE, "nginx")[0], changes)
 
     def _command(self, *arguments: str) -> list[str | Path]:
         return [product.mcpgen(), *arguments, "--config", self.folder / "mcpgen.toml"]

@@ -1,6 +1,7 @@
 """A loopback backend that records requests, for stand-ins and for APIs whose real server cannot run here."""
 
 import json
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,16 +24,19 @@ class Request:
         return json.loads(self.body)
 
 
-# Gives the status and the JSON that a request is answered with.
+# Gives the status and the JSON that a request is answered with. Bytes are sent as a stream of events.
 Answer = Callable[[Request], tuple[int, Any]]
 
 
 class Recorder(ThreadingHTTPServer):
     request_queue_size = 1024
 
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Answer, listener: socket.socket | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if listener:
+            self.socket.close()
+            self.socket = listener
+        self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
         self.answer = answer
         self.requests: list[Request] = []
 
@@ -42,8 +46,8 @@ class Recorder(ThreadingHTTPServer):
 
 
 @contextmanager
-def recording(answer: Answer = lambda _: (200, {})) -> Iterator[Recorder]:
-    with Recorder(answer) as recorder:
+def recording(answer: Answer = lambda _: (200, {}), listener: socket.socket | None = None) -> Iterator[Recorder]:
+    with Recorder(answer, listener) as recorder:
         threading.Thread(target=recorder.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield recorder
@@ -75,9 +79,10 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, self.requestline.split()[1], headers, body)
         self.server.requests.append(request)
         status, value = self.server.answer(request)
-        reply = json.dumps(value).encode()
+        is_stream = isinstance(value, bytes)
+        reply = value if is_stream else json.dumps(value).encode()
         self.send_response(status)
-        self.send_header("content-type", "application/json")
+        self.send_header("content-type", "text/event-stream" if is_stream else "application/json")
         self.send_header("content-length", str(len(reply)))
         self.end_headers()
         if self.command != "HEAD":

@@ -99,11 +99,13 @@ class Replica:
 
 
 @contextmanager
-def listening(command: Sequence[str | Path], env: Mapping[str, str] | None = None, port: int = 0) -> Iterator[Replica]:
-    """Runs a server on a port of loopback, by default a free one."""
+def listening(
+    command: Sequence[str | Path], env: Mapping[str, str] | None = None, address: int | str = 0
+) -> Iterator[Replica]:
+    """Runs a server at an address or a port of loopback, by default a free one."""
     with tempfile.NamedTemporaryFile() as log:
         env = environment(misfit.keep_visible(command, env))
-        process = subprocess.Popen([*command, "--http", str(port)], env=env, stdin=subprocess.DEVNULL, stderr=log)
+        process = subprocess.Popen([*command, "--http", str(address)], env=env, stdin=subprocess.DEVNULL, stderr=log)
         try:
             yield Replica(process, Path(log.name))
         finally:

@@ -154,7 +154,7 @@ def serving(
         )
         try:
             deadline = time.monotonic() + START_SECONDS
-            while not _answers(ready):
+            while not answers(ready):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"{command[0]} did not start\n{Path(log.name).read_text()}")
                 time.sleep(0.1)
@@ -177,7 +177,7 @@ def get(url: str, headers: Mapping[str, str] | None = None) -> bytes:
         return bytes(reply.read())
 
 
-def _answers(place: str | int) -> bool:
+def answers(place: str | int) -> bool:
     try:
         if isinstance(place, int):
             socket.create_connection(("127.0.0.1", place)).close()

@@ -104,10 +104,12 @@ impl<'a> Printer<'a> {
 
     fn api(&self, api: &TokenStream, lock: &str) -> String {
         let modules = self.plan.modules[SHARED + 1..].iter().map(|module| identifier(&module.name));
-        let (declaration, lock) = match quote!(include_str!(#lock)) {
+        let (declaration, lock) = if self.rich {
             // `#[derive(Model)]` finds the types' schemas under this name.
-            text if self.rich => (quote!(static MCPGEN_LOCK: &str = #text;), quote!(MCPGEN_LOCK)),
-            text => (quote!(), text),
+            let text = quote!(mcpgen_runtime::include_lock!(#lock));
+            (quote!(static MCPGEN_LOCK: &str = #text;), quote!(MCPGEN_LOCK))
+        } else {
+            (quote!(), quote!(include_str!(#lock)))
         };
         let function = quote! {
             /// Every operation, as a tool to serve.

@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout};
 use url::Url;
 
 use super::oauth::OAuthSource;
+use crate::find_program;
 use crate::oauth::Login;
 use crate::oauth::held::useful_life;
 
@@ -138,6 +139,7 @@ async fn run_command(program: &str, arguments: &[String]) -> Result<String> {
 }
 
 async fn read_token(program: &str, arguments: &[String]) -> io::Result<String> {
+    let program = find_program(program.as_ref(), std::env::var_os("PATH").as_deref());
     // Our standard input belongs to the MCP client, and the program's errors may quote secrets.
     let mut child = Command::new(program)
         .args(arguments)

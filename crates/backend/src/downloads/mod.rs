@@ -117,7 +117,8 @@ impl Download {
                 claimed => claimed?,
             }
             fs::rename(&self.path, &path).inspect_err(|_| _ = fs::remove_file(&path))?;
-            return Ok(path);
+            // A caller is shown it, and few programs take a Windows path that starts with `\\?\`.
+            return Ok(dunce::simplified(&path).to_owned());
         }
         Err(io::ErrorKind::AlreadyExists.into())
     }

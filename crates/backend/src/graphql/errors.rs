@@ -4,6 +4,8 @@ use mcpgen_catalog::GraphqlBinding;
 use mcpgen_core::ErrorCode;
 use serde_json::{Map, Value, json};
 
+use crate::transport::failure::classify_status;
+
 /// A list in which every row fails has an error for each. Only this many different ones are kept.
 const MAX_LISTED: usize = 5;
 const MAX_PATH_STEPS: usize = 32;
@@ -88,7 +90,8 @@ pub(super) struct Errors(Vec<Reported>);
 
 struct Reported {
     message: String,
-    code: Option<String>,
+    /// A text or a number.
+    code: Option<Value>,
     /// From the result. Only an error of execution has one.
     path: Option<Vec<Value>>,
     has_location: bool,
@@ -104,18 +107,15 @@ impl Errors {
         };
         let skipped = usize::from(binding.field().is_some());
         let reported = |error: &Value| {
-            let mut codes = CODE_FIELDS.iter().filter_map(|at| error.pointer(at)?.as_str());
+            let codes = CODE_FIELDS.iter().filter_map(|at| error.pointer(at));
+            let mut codes = codes.filter(|code| code.is_string() || code.is_number());
             let path = error["path"].as_array().filter(|path| !path.is_empty()).map(|path| {
                 let steps = path.iter().skip(skipped).filter(|it| it.is_string() || it.is_u64());
                 steps.take(MAX_PATH_STEPS).cloned().collect()
             });
             Reported {
                 message: message_of(error),
-                code: codes
-                    .clone()
-                    .find(|it| meaning(it).is_some())
-                    .or(codes.next())
-                    .map(Into::into),
+                code: codes.clone().find(|it| meaning(it).is_some()).or(codes.next()).cloned(),
                 path,
                 has_location: error["locations"][0].is_object(),
             }
@@ -129,7 +129,7 @@ impl Errors {
 
     /// What the first error with a known code means.
     pub(super) fn code(&self) -> Option<ErrorCode> {
-        let by_code = self.0.iter().find_map(|error| meaning(error.code.as_deref()?));
+        let by_code = self.0.iter().find_map(|error| meaning(error.code.as_ref()?));
         // Many servers give no code for a document or a variable that they refuse.
         let is_about_request =
             |error: &Reported| error.code.is_none() && error.path.is_none() && error.has_location;
@@ -139,8 +139,9 @@ impl Errors {
     /// Whether it is certain that no field was executed. The standard says so of any reply without
     /// `data`, but servers also leave that out when they crash, so the errors must bear it out.
     pub(super) fn came_before_execution(&self, data: Option<&str>, is_client_error: bool) -> bool {
+        let is_about_document = |code: &str| DOCUMENT_CODES.contains(&fold(code).as_str());
         let is_refusal = |error: &Reported| {
-            let code = error.code.as_deref();
+            let code = error.code.as_ref();
             let is_at_the_door = matches!(
                 code.and_then(meaning),
                 Some(ErrorCode::Unauthenticated | ErrorCode::RateLimited | ErrorCode::TooLarge)
@@ -148,7 +149,7 @@ impl Errors {
             error.path.is_none()
                 && (is_client_error
                     || is_at_the_door
-                    || code.is_some_and(|code| DOCUMENT_CODES.contains(&fold(code).as_str()))
+                    || code.and_then(Value::as_str).is_some_and(is_about_document)
                     || (data.is_none() && error.has_location))
         };
         data.is_none_or(|data| data == "null") && self.0.iter().all(is_refusal)
@@ -206,8 +207,13 @@ fn message_of(error: &Value) -> String {
     if rest.is_null() || rest == json!({}) { String::new() } else { rest.to_string() }
 }
 
-fn meaning(code: &str) -> Option<ErrorCode> {
-    let code = fold(code);
+/// A number, also inside a text, is read as an HTTP status.
+fn meaning(code: &Value) -> Option<ErrorCode> {
+    let code = code.as_str().map_or_else(|| code.to_string(), str::to_owned);
+    if let Ok(status) = code.parse() {
+        return Some(classify_status(status).0).filter(|it| *it != ErrorCode::BackendError);
+    }
+    let code = fold(&code);
     let found = CODES.iter().find(|(_, parts)| parts.iter().any(|part| code.contains(part)));
     found.map(|(meaning, _)| *meaning)
 }

@@ -134,7 +134,7 @@ fn the_laws_hold_for_seeded_cases() {
 
 #[test]
 fn every_style_is_spelled_as_the_manual_shows() {
-    let manual = crate::tests::manual("requests.md");
+    let manual = crate::tests::manual("reference/requests.md");
     let rows = manual.lines().skip_while(|line| !line.starts_with("| In |")).skip(2);
     let rows: Vec<_> = rows.take_while(|line| !line.is_empty()).collect();
     assert_eq!(rows.len(), 19);

@@ -220,14 +220,3 @@ async fn a_cut_never_leaves_half_a_secret() {
     let error = Caller::new(&server, options().token("opensesame")).send("GET").await.unwrap_err();
     assert!(!error.to_json().contains("op"), "{error}");
 }
-
-#[test]
-fn the_manuals_examples_are_valid_configuration() {
-    let manual = manual("credentials.md");
-    let examples: Vec<_> =
-        manual.split("```").filter_map(|block| block.strip_prefix("toml")).collect();
-    assert_eq!(examples.len(), 6);
-    for example in examples {
-        mcpgen_config::Config::parse(example.to_owned(), "mcpgen.toml".as_ref()).unwrap();
-    }
-}

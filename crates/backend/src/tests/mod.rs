@@ -38,7 +38,7 @@ fn operation_with(method: &str, mut binding: Value) -> Operation {
     Operation {
         name: "thing".into(),
         title: String::new(),
-        description: String::new(),
+        description: "".into(),
         tags: Vec::new(),
         effect: if matches!(method, "GET" | "HEAD") { Effect::Read } else { Effect::Write },
         idempotent: !matches!(method, "POST" | "PATCH"),

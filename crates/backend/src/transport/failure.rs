@@ -90,20 +90,25 @@ pub(crate) fn from_reply(mut reply: HttpReply, advice: Option<&str>) -> Error {
 
 /// The error code for a status, and the next step for the caller.
 pub(crate) fn classify(reply: &HttpReply) -> (ErrorCode, &'static str) {
-    const RATE_LIMITED: (ErrorCode, &str) = (ErrorCode::RateLimited, "Wait, then call again.");
     match reply.status.as_u16() {
+        403 if reply.is_out_of_quota() || reply.retry_after().is_some() => classify_status(429),
+        status => classify_status(status),
+    }
+}
+
+pub(crate) fn classify_status(status: u16) -> (ErrorCode, &'static str) {
+    match status {
         400 | 422 => (ErrorCode::InvalidArguments, "Correct the arguments and call again."),
         401 => (
             ErrorCode::Unauthenticated,
             "The credential is wrong or has expired; ask the user to renew it.",
         ),
-        403 if reply.is_out_of_quota() || reply.retry_after().is_some() => RATE_LIMITED,
         403 => (ErrorCode::Denied, "The credential does not permit this; ask the user for access."),
         404 | 410 => (ErrorCode::NotFound, "Check the names and ids in the arguments."),
         408 | 504 => (ErrorCode::Timeout, "Try again later."),
         409 | 412 => (ErrorCode::BackendError, "Read the current state before calling again."),
         413 | 414 | 431 => (ErrorCode::TooLarge, "Send less in one call."),
-        429 => RATE_LIMITED,
+        429 => (ErrorCode::RateLimited, "Wait, then call again."),
         502 | 503 => (ErrorCode::Unavailable, "Try again later."),
         _ => (ErrorCode::BackendError, "The same call is unlikely to succeed."),
     }

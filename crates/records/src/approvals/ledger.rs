@@ -1,10 +1,11 @@
 //! Approvals in the database. Every change is in the journal too, by the same transaction.
 
+use mcpgen_runtime::internal::BoxFuture;
 use serde_json::{Value, json};
 
 use super::{Approval, ApprovalStatus};
 use crate::journal::{Event, EventScope};
-use crate::store::{Db, DbError, Time, ids};
+use crate::store::{Db, DbError, Store, Time, ids};
 use crate::works;
 
 const COLUMNS: &str = "id, fingerprint, status, version, server, caller, tool, effect, title, \
@@ -53,8 +54,19 @@ pub fn expire(db: &mut Db<'_>) -> Result<(), DbError> {
     db.execute(&format!("UPDATE mcpgen_approvals SET arguments = NULL WHERE {IS_LEFT_OVER}"), now)
 }
 
+/// Runs [`expire`] if that is due. A work's status is stored, so its readers call this first.
+///
+/// The store logs its own errors, and one that cannot be written to can still be read.
+pub fn catch_up(store: &Store) -> BoxFuture<'_, ()> {
+    Box::pin(async {
+        if store.read(has_lapsed).await == Ok(true) {
+            let _ = store.write(expire).await;
+        }
+    })
+}
+
 /// Whether [`expire`] has anything to do.
-pub(crate) fn has_lapsed(db: &mut Db<'_>) -> Result<bool, DbError> {
+fn has_lapsed(db: &mut Db<'_>) -> Result<bool, DbError> {
     let sql = format!(
         "SELECT 1 FROM mcpgen_approvals WHERE {IS_LIVE} AND expires_at <= $1 \
          UNION ALL SELECT 1 FROM mcpgen_approvals WHERE {IS_LEFT_OVER} LIMIT 1"

@@ -18,8 +18,8 @@ mod webhook;
 
 pub use self::approval::{Approval, ApprovalStatus};
 pub use self::decisions::{Choice, Decision, Undecided, decide};
-pub use self::ledger::{expire, find};
-pub(crate) use self::ledger::{expire_of_work, has_lapsed};
+pub(crate) use self::ledger::expire_of_work;
+pub use self::ledger::{catch_up, expire, find};
 pub use self::listing::{Listed, Page, Position, Search, Sight, revision};
 pub(crate) use self::requests::ApprovalRequests;
 pub use self::requests::PageAddress;

@@ -55,6 +55,7 @@ impl Entry {
         let Record { id, occurred_at, server, caller, tool, work_id, approval_id, .. } =
             &self.first;
         json!({
+            "v": 1,
             "id": id,
             "last_id": self.steps.last().map_or(*id, |step| step.record.id),
             "type": self.kind(),

@@ -28,7 +28,9 @@ impl Location {
             }
             #[cfg(feature = "sqlite")]
             Some(DatabaseUrl::Sqlite(path)) => {
-                let path = folder.join(path);
+                // As in a file URL, a slash may stand before a drive: `sqlite:///C:/state.db`.
+                let has_drive = |rest: &&str| cfg!(windows) && rest.get(1..2) == Some(":");
+                let path = folder.join(path.strip_prefix('/').filter(has_drive).unwrap_or(path));
                 let path = std::path::absolute(&path).unwrap_or(path);
                 Ok(Self {
                     name: path.display().to_string(),

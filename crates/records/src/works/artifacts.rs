@@ -26,7 +26,7 @@ pub(super) struct ArtifactFolder {
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Artifact {
-    /// Relative to the folder.
+    /// Relative to the folder, with `/` on every system.
     pub path: String,
     pub sha256: String,
 }
@@ -41,8 +41,8 @@ impl ArtifactFolder {
     pub(super) fn hash(&self, path: &str) -> Result<Artifact, String> {
         let file = self.resolve(path).ok_or("no such file lies in the works folder")?;
         let sha256 = sha256(&file).map_err(|cause| format!("it cannot be read: {cause}"))?;
-        let path = file.strip_prefix(&self.real).unwrap_or(&file).to_string_lossy().into_owned();
-        Ok(Artifact { path, sha256 })
+        let path = file.strip_prefix(&self.real).unwrap_or(&file).to_string_lossy();
+        Ok(Artifact { path: path.replace(std::path::MAIN_SEPARATOR, "/"), sha256 })
     }
 
     pub(super) fn watch(&self, arguments: &Map<String, Value>) -> FileWatch {

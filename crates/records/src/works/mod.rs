@@ -11,6 +11,7 @@ mod work;
 use std::sync::Arc;
 
 use mcpgen_config::{Config, ConfigError};
+use mcpgen_runtime::internal::BoxFuture;
 
 use self::artifacts::ArtifactFolder;
 pub(crate) use self::call::{WorkCall, WorkStep};
@@ -21,17 +22,22 @@ pub use self::report::account;
 pub(crate) use self::tools::tools;
 pub(crate) use self::work::{stop_waiting_for_approval, takes_events, wait_for_approval};
 use crate::recorder::Recorder;
-use crate::store::{Db, DbError};
+use crate::store::{Db, DbError, Store};
 
 const USUAL_MAX_CALLS: u32 = 1000;
 
-/// Ends the approvals of the work with this id.
-type EndApprovals = fn(&mut Db<'_>, &str) -> Result<(), DbError>;
+/// What works need of approvals, whose module uses this one.
+pub(crate) struct WorkApprovals {
+    /// Ends the approvals of the work with this id.
+    pub end: fn(&mut Db<'_>, &str) -> Result<(), DbError>,
+    /// Expires those whose time is up, so that no work seems to wait for one.
+    pub catch_up: fn(&Store) -> BoxFuture<'_, ()>,
+}
 
 /// One server's works.
 pub(crate) struct Works {
     recorder: Arc<Recorder>,
-    end_approvals: EndApprovals,
+    approvals: WorkApprovals,
     is_required: bool,
     max_calls: u32,
     folder: Option<ArtifactFolder>,
@@ -41,7 +47,7 @@ pub(crate) struct Works {
 impl Works {
     pub(crate) fn new(
         recorder: Arc<Recorder>,
-        end_approvals: EndApprovals,
+        approvals: WorkApprovals,
         config: &Config,
     ) -> Result<Self, ConfigError> {
         let open = |written| {
@@ -50,7 +56,7 @@ impl Works {
         };
         Ok(Self {
             recorder,
-            end_approvals,
+            approvals,
             is_required: config.works.required,
             max_calls: config.works.max_calls.map_or(USUAL_MAX_CALLS, Into::into),
             folder: config.works.folder.as_ref().map(open).transpose()?,

@@ -80,7 +80,7 @@ enum Position<'a> {
     Numbered { argument: &'a PagingArgument, first: u64, start: u64 },
     /// By the id of the last item shown.
     AfterId { argument: &'a PagingArgument, ids: Vec<String> },
-    /// No call starts in the middle, but the same call with a smaller size starts at the same item.
+    /// No call starts in the middle, but the same call with a smaller size starts at the same place.
     Opaque { size: Option<&'a PagingArgument> },
     /// The page is numbered, and we cannot tell at which item it starts.
     Unknown,
@@ -90,7 +90,7 @@ enum Position<'a> {
 pub(crate) enum Resumption {
     /// Show this many items; the note's call starts with the one after them.
     After { shown: usize, note: Value },
-    /// The note's call gives the items that fit again, with a cursor that follows them.
+    /// The note's call asks for a page of as many items as fit, from the same place.
     Again(Value),
 }
 

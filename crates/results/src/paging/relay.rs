@@ -23,8 +23,8 @@ struct Direction {
     cursor: Option<PagingArgument>,
     size: Option<PagingArgument>,
     /// Where the connection says whether it goes on, and from which cursor.
-    has_more: &'static str,
-    next_cursor: &'static str,
+    has_more: String,
+    next_cursor: String,
 }
 
 impl Relay {
@@ -40,14 +40,14 @@ impl Relay {
             forward: Direction {
                 cursor: argument(&connection.after),
                 size: argument(&connection.first),
-                has_more: "pageInfo.hasNextPage",
-                next_cursor: "pageInfo.endCursor",
+                has_more: connection.page_info("hasNextPage"),
+                next_cursor: connection.page_info("endCursor"),
             },
             backward: Direction {
                 cursor: argument(&connection.before),
                 size: argument(&connection.last),
-                has_more: "pageInfo.hasPreviousPage",
-                next_cursor: "pageInfo.startCursor",
+                has_more: connection.page_info("hasPreviousPage"),
+                next_cursor: connection.page_info("startCursor"),
             },
         }
     }
@@ -81,12 +81,12 @@ impl Relay {
 
 impl Direction {
     fn next(&self, pager: Pager<'_>, page: &str) -> Next {
-        if scan::find(page, self.has_more) != Some("true") {
+        if scan::find(page, &self.has_more) != Some("true") {
             return Next::None;
         }
         let call = || {
             let mut next = pager.arguments.clone();
-            let cursor = text(scan::find(page, self.next_cursor)?)?;
+            let cursor = text(scan::find(page, &self.next_cursor)?)?;
             pager.plan.start_at(self.cursor.as_ref()?, &cursor, &mut next)?;
             (next != *pager.arguments).then_some(next)
         };

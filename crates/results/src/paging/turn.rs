@@ -16,10 +16,11 @@ impl Turn {
     pub(crate) fn advice(self) -> &'static str {
         match self {
             Self::After { .. } => "`next` goes on from the last item shown.",
+            // Backwards, the smaller page holds the last items of this one and not those shown.
             Self::Again => {
-                "`next` repeats these items as a smaller page, from which none is skipped."
+                "`next` asks for a smaller page from the same place, so items may come twice but none is skipped."
             }
-            Self::Skip => "`skip_to` is the next page, which starts after what was cut.",
+            Self::Skip => "`skip_to` is the next page, and passes over what was cut.",
         }
     }
 }

@@ -66,7 +66,7 @@ fn paths_lead_through_arrays_and_numbers_keep_their_digits() {
 
 #[test]
 fn the_examples_in_the_manual_hold() {
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/results.md");
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/results.md");
     let page = std::fs::read_to_string(page).unwrap();
     let reply = page.lines().find(|line| line.starts_with(r#"{"total""#)).unwrap();
     let rows: Vec<_> = page.lines().filter(|line| line.starts_with("| `[")).collect();

@@ -1,6 +1,7 @@
 //! What an abridged schema says in place of the fields that it leaves out.
 
-use super::render::{Object, Renderer, any_of};
+use super::draft::Object;
+use super::render::{Renderer, any_of};
 use super::view::{View, group};
 use crate::list_within;
 
@@ -10,7 +11,7 @@ const TAG_ALLOWANCE: usize = 4;
 impl<'d> Renderer<'d> {
     /// Ends the schema at an object, or at a union of them. The fields that select a variant stay,
     /// since no call can be made without them, and the others are named.
-    pub(super) fn cut(&mut self, node: &mut Object, variants: &[View<'d>]) -> Option<()> {
+    pub(super) fn cut(&mut self, node: &mut Object<'d>, variants: &[View<'d>]) -> Option<()> {
         let mut fields = Vec::new();
         for variant in variants {
             for (name, schemas) in variant.fields() {
@@ -21,7 +22,7 @@ impl<'d> Renderer<'d> {
                 }
             }
         }
-        let (mut tags, mut required, mut optional) = (Object::new(), Vec::new(), Vec::new());
+        let (mut tags, mut required, mut optional) = (Object::default(), Vec::new(), Vec::new());
         for (name, declarations) in group(fields.into_iter()) {
             let (needed, fields): (Vec<_>, Vec<_>) = declarations.into_iter().unzip();
             let is_in_all = fields.len() == variants.len();
@@ -31,10 +32,12 @@ impl<'d> Renderer<'d> {
                 optional.push(name.to_owned());
             }
             if is_in_all && self.selects(&fields) {
-                tags.insert(name.to_owned(), self.values_of(fields)?.into());
+                tags.push(name, self.values_of(fields)?);
             }
         }
-        node.extend((!tags.is_empty()).then(|| ("properties".into(), tags.into())));
+        if !tags.is_empty() {
+            node.set("properties", tags);
+        }
         if self.detail.hint > 0 {
             let names = list_within(required.iter().chain(&optional), self.detail.hint);
             self.note(&format!("Fields: {names}."));
@@ -68,7 +71,7 @@ impl<'d> Renderer<'d> {
             && count <= self.detail.values.saturating_mul(TAG_ALLOWANCE)
     }
 
-    fn values_of(&mut self, fields: Vec<View<'d>>) -> Option<Object> {
+    fn values_of(&mut self, fields: Vec<View<'d>>) -> Option<Object<'d>> {
         let bare = |mut field: View<'d>| {
             field.plain.clear();
             self.by_type(&field, self.detail.levels + 1)

@@ -4,22 +4,28 @@
 //! all of them take: no references, one type to a node, a plain object at the root, a bounded size.
 //! Whatever is left out only widens a schema.
 
+mod codex;
 mod cut;
+mod draft;
+mod listed;
 pub(crate) mod prose;
 mod render;
 mod root;
 mod sized;
 pub(crate) mod view;
 
-use mcpgen_catalog::Types;
-use serde_json::{Map, Value};
+use std::io;
 
+use mcpgen_catalog::Types;
+
+pub use self::codex::size_in_codex;
+pub use self::listed::ListedSchema;
 use self::render::Renderer;
 pub use self::sized::Fitted;
 use self::view::View;
 use super::Document;
 
-/// Past this size, Codex strips a schema by rules of its own.
+/// Past this size, as [`size_in_codex`] measures it, Codex strips a schema by rules of its own.
 const AIM_BYTES: usize = 5_000;
 
 /// Past this size, Claude's apps drop the tool.
@@ -117,7 +123,7 @@ const TOWARDS_MAX: &[Detail] = &[
 const SPARE_BYTES: &[usize] = &[2_000, 1_400, 1_000, 700, 500, 350, 200];
 
 /// The `inputSchema` to list for a tool.
-pub fn portable(arguments: &Document, options: ListOptions) -> Map<String, Value> {
+pub fn portable(arguments: &Document, options: ListOptions) -> ListedSchema {
     fit(arguments, Purpose::Arguments(options))
 }
 
@@ -130,16 +136,26 @@ impl Document {
 }
 
 /// The most detailed schema that is small enough.
-pub(crate) fn fit(document: &Document, purpose: Purpose) -> Map<String, Value> {
+pub(crate) fn fit(document: &Document, purpose: Purpose) -> ListedSchema {
     let attempt = |detail, budget| {
         let mut renderer = Renderer::new(document, purpose, detail, budget);
         renderer.abridged = (detail != FULL).then(|| root::abridged(purpose));
-        renderer.root().filter(|schema| size(schema) <= budget)
+        let draft = renderer.root()?;
+        let schema = ListedSchema::of(&draft);
+        let bytes = schema.text().len();
+        let aims_at_codex = budget == AIM_BYTES && matches!(purpose, Purpose::Arguments(_));
+        // From the cheapest test to the exact one. Codex never quite doubles a schema.
+        let fits_codex = || {
+            bytes <= budget / 2
+                || bytes + codex::most_added(&draft) <= budget
+                || size_in_codex(&draft.to_map()) <= budget
+        };
+        (bytes <= budget && (!aims_at_codex || fits_codex())).then_some(schema)
     };
     attempt(FULL, AIM_BYTES)
         .or_else(|| abridge(TOWARDS_AIM, |detail| attempt(detail, AIM_BYTES)))
         .or_else(|| TOWARDS_MAX.iter().find_map(|&detail| attempt(detail, MAX_BYTES)))
-        .unwrap_or_else(|| root::names_only(document, purpose))
+        .unwrap_or_else(|| ListedSchema::of(&root::names_only(document, purpose)))
 }
 
 /// The first of these steps that fits, with small fields shown deeper where there is room.
@@ -164,5 +180,17 @@ fn richest<S: Copy, T>(mut steps: &[S], attempt: impl Fn(S) -> Option<T>) -> Opt
 
 /// The length of a value as compact JSON.
 pub fn size(value: &impl serde::Serialize) -> usize {
-    serde_json::to_vec(value).map_or(usize::MAX, |json| json.len())
+    struct Counter(usize);
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut counter = Counter(0);
+    serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
 }

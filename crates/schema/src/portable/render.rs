@@ -1,18 +1,18 @@
 //! Writes a schema at one level of detail, and gives up as soon as it outgrows its budget.
 
+use std::borrow::Cow;
 use std::{mem, ptr};
 
 use mcpgen_catalog::Types;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
+use super::draft::{Json, Object};
 use super::view::View;
 use super::{Detail, FULL, Purpose, prose, size};
 use crate::{Document, list_within};
 
 /// Clients' parsers limit nesting too, and arrays and unions nest without adding a level.
 const MAX_NESTING: usize = 24;
-
-pub(super) type Object = Map<String, Value>;
 
 /// One attempt at writing a schema. Its methods give `None` once the budget is spent.
 pub(super) struct Renderer<'d> {
@@ -58,7 +58,7 @@ impl<'d> Renderer<'d> {
     }
 
     /// Writes the schema of a value at `level`.
-    pub(super) fn node(&mut self, view: &View<'d>, level: usize) -> Option<Object> {
+    pub(super) fn node(&mut self, view: &View<'d>, level: usize) -> Option<Object<'d>> {
         self.spend(2)?;
         let is_open = |target| self.open.iter().any(|open| ptr::eq(*open, target));
         let cycle = view.references.iter().find(|reference| is_open(reference.target));
@@ -84,11 +84,11 @@ impl<'d> Renderer<'d> {
         Some(node)
     }
 
-    pub(super) fn subschema(&mut self, schemas: &[&'d Value], level: usize) -> Option<Object> {
+    pub(super) fn subschema(&mut self, schemas: &[&'d Value], level: usize) -> Option<Object<'d>> {
         self.node(&View::of(self.document, schemas), level)
     }
 
-    fn shape(&mut self, view: &View<'d>, level: usize) -> Option<Object> {
+    fn shape(&mut self, view: &View<'d>, level: usize) -> Option<Object<'d>> {
         let Some(alternatives) = view.alternatives else { return self.by_type(view, level) };
         let mut members = Vec::new();
         let mut variants = Vec::new();
@@ -113,18 +113,18 @@ impl<'d> Renderer<'d> {
             return Some(union);
         }
         let mut own = self.by_type(view, level)?;
-        if !own.contains_key("anyOf") && !union.is_empty() {
+        if !own.has("anyOf") && !union.is_empty() {
             let members = union.get("anyOf").filter(|_| union.len() == 1).cloned();
-            own.insert("anyOf".into(), members.unwrap_or_else(|| json!([union])));
+            own.push("anyOf", members.unwrap_or_else(|| Json::from_iter([union])));
         }
         Some(own)
     }
 
     /// Writes one node for each type, since some clients take no list of types.
-    pub(super) fn by_type(&mut self, view: &View<'d>, level: usize) -> Option<Object> {
+    pub(super) fn by_type(&mut self, view: &View<'d>, level: usize) -> Option<Object<'d>> {
         let mut types = view.types();
         if types == Types::ANY || types == Types::NONE {
-            let mut node = Object::new();
+            let mut node = Object::default();
             self.object(&mut node, view, level)?;
             return Some(node);
         }
@@ -143,31 +143,36 @@ impl<'d> Renderer<'d> {
                 Types::ARRAY => self.array(&mut node, view, level)?,
                 _ => {}
             }
+            if member == types {
+                return Some(node);
+            }
             members.push(node);
         }
         Some(any_of(members))
     }
 
-    fn typed(&self, name: &str) -> Object {
+    fn typed(&self, name: &'d str) -> Object<'d> {
         let nullable = self.is_result() && name != "null";
-        with_keyword("type", if nullable { json!([name, "null"]) } else { name.into() })
+        Object::with("type", if nullable { Json::from_iter([name, "null"]) } else { name.into() })
     }
 
     /// A schema that states only the types of these variants.
-    pub(super) fn outline(&self, variants: &[View]) -> Object {
+    pub(super) fn outline(&self, variants: &[View]) -> Object<'d> {
         let types: Types = variants.iter().map(View::types).collect();
         let members = types.named().filter(|_| types != Types::ANY).map(|(name, member)| {
             let mut node = self.typed(name);
-            node.extend((member == Types::ARRAY).then(|| ("items".into(), json!({}))));
+            if member == Types::ARRAY {
+                node.push("items", Object::default());
+            }
             node
         });
         any_of(members.collect())
     }
 
-    fn constraints(&mut self, node: &mut Object, view: &View, of: Types) -> Option<()> {
+    fn constraints(&mut self, node: &mut Object<'d>, view: &View<'d>, of: Types) -> Option<()> {
         for &(keyword, value) in &view.plain {
             if self.detail.values > 0 && constrains(keyword, value, of) {
-                self.put(node, keyword, value.clone())?;
+                self.put(node, keyword, Json::Given(value))?;
             }
         }
         let Some(values) = view.values.filter(|_| of != Types::NULL) else { return Some(()) };
@@ -175,7 +180,7 @@ impl<'d> Renderer<'d> {
         let values = values.iter().filter(|value| of.admits(value));
         if count <= self.detail.values {
             self.budget.checked_sub(count)?;
-            return self.put(node, "enum", values.cloned().collect());
+            return self.put(node, "enum", values.map(Json::Given).collect());
         }
         if self.detail.hint > 0 {
             let some = list_within(values.map(Value::to_string), self.detail.hint.min(200));
@@ -184,11 +189,11 @@ impl<'d> Renderer<'d> {
         Some(())
     }
 
-    fn object(&mut self, node: &mut Object, view: &View<'d>, level: usize) -> Option<()> {
+    fn object(&mut self, node: &mut Object<'d>, view: &View<'d>, level: usize) -> Option<()> {
         if level >= self.detail.levels && view.has_fields() && !view.is_file() {
             return self.cut(node, std::slice::from_ref(view));
         }
-        let (mut properties, mut optional) = (Object::new(), Vec::new());
+        let (mut properties, mut optional) = (Object::default(), Vec::new());
         let mut is_complete = true;
         for (name, schemas) in view.fields() {
             let field = View::of(self.document, &schemas);
@@ -198,15 +203,15 @@ impl<'d> Renderer<'d> {
                 optional.push(name);
             } else {
                 self.spend(name.len() + 3)?;
-                properties.insert(name.to_owned(), self.field(&field, level + 1)?.into());
+                properties.push(name, self.field(&field, level + 1)?);
             }
         }
         self.name_optional(&optional);
         if !properties.is_empty() {
-            node.insert("properties".into(), properties.into());
+            node.set("properties", properties);
         }
         if !view.required.is_empty() && !self.is_result() {
-            self.put(node, "required", json!(view.required))?;
+            self.put(node, "required", view.required.iter().copied().collect())?;
         }
         if is_complete && optional.is_empty() {
             self.other_fields(node, view, level)
@@ -215,7 +220,7 @@ impl<'d> Renderer<'d> {
         }
     }
 
-    fn field(&mut self, view: &View<'d>, level: usize) -> Option<Object> {
+    fn field(&mut self, view: &View<'d>, level: usize) -> Option<Object<'d>> {
         if level == self.detail.levels && self.detail.spare > 0 {
             let detail = Detail { levels: level + 1, spare: 0, ..self.detail };
             let (budget, open) = (self.detail.spare, self.open.clone());
@@ -230,45 +235,50 @@ impl<'d> Renderer<'d> {
 
     pub(super) fn other_fields(
         &mut self,
-        node: &mut Object,
+        node: &mut Object<'d>,
         view: &View<'d>,
         level: usize,
     ) -> Option<()> {
         let others = match view.others() {
             Some(Value::Bool(_)) if self.is_result() || self.detail.is_brief => return Some(()),
-            Some(Value::Bool(allowed)) => Value::Bool(*allowed),
+            Some(allowed @ Value::Bool(_)) => Json::Given(allowed),
             Some(schema @ Value::Object(_)) => self.subschema(&[schema], level + 1)?.into(),
             _ => return Some(()),
         };
-        node.insert("additionalProperties".into(), others);
+        node.set("additionalProperties", others);
         Some(())
     }
 
-    fn array(&mut self, node: &mut Object, view: &View<'d>, level: usize) -> Option<()> {
-        let mut items = Object::new();
+    fn array(&mut self, node: &mut Object<'d>, view: &View<'d>, level: usize) -> Option<()> {
+        let mut items = Object::default();
         if !view.prefix.is_empty() {
             // `items` stays open: a client that reads draft 7 applies it to the prefix too.
             let prefix = view.prefix.iter().map(|schema| self.subschema(&[schema], level));
-            node.insert("prefixItems".into(), prefix.collect::<Option<Value>>()?);
-            if view.items.is_some_and(|rest| rest == false) && !self.is_result() {
-                node.entry("maxItems").or_insert(view.prefix.len().into());
+            node.set("prefixItems", prefix.collect::<Option<Json>>()?);
+            let is_closed = view.items.is_some_and(|rest| rest == false);
+            if is_closed && !self.is_result() && !node.has("maxItems") {
+                node.push("maxItems", Json::Count(view.prefix.len()));
             }
         } else if let Some(schema) = view.items {
             items = self.subschema(&[schema], level)?;
         }
-        node.insert("items".into(), items.into());
+        node.set("items", items);
         Some(())
     }
 
-    fn annotate(&mut self, node: &mut Object, view: &View, level: usize) -> Option<()> {
+    fn annotate(&mut self, node: &mut Object<'d>, view: &View<'d>, level: usize) -> Option<()> {
         let limit = if level <= 2 { self.detail.near_prose } else { self.detail.far_prose };
         let written = view.text("description").filter(|_| limit > 0).unwrap_or_default();
-        let tidied = self.tidy.map(|tidy| tidy(written));
-        let mut text = prose::shorten(tidied.as_deref().unwrap_or(written), limit);
+        let mut text = match self.tidy {
+            None if written.len() <= limit => Cow::Borrowed(written),
+            None => prose::shorten(written, limit).into(),
+            Some(tidy) => prose::shorten(&tidy(written), limit).into(),
+        };
         if !self.is_result() && limit > 0 {
             // A tidied schema goes to the model in a result, where no client strips keywords.
-            let facts = prose::facts(view).filter(|_| self.tidy.is_none());
-            prose::append(&mut text, &facts.unwrap_or_default());
+            if let Some(facts) = prose::facts(view).filter(|_| self.tidy.is_none()) {
+                prose::append(text.to_mut(), &facts);
+            }
             for &(keyword, value) in &view.plain {
                 let is_kept = match keyword {
                     "default" => prose::is_brief(value),
@@ -277,24 +287,27 @@ impl<'d> Renderer<'d> {
                     _ => false,
                 };
                 if is_kept {
-                    self.put(node, keyword, value.clone())?;
+                    self.put(node, keyword, Json::Given(value))?;
                 }
             }
         }
-        prose::append(&mut text, &self.notes);
+        if !self.notes.is_empty() {
+            prose::append(text.to_mut(), &self.notes);
+        }
         if !text.is_empty() {
             self.spend(text.len() + r#""description":"""#.len())?;
             // A union of one member brings that member's description along.
-            let of_member = node.get("description").and_then(Value::as_str);
-            prose::append(&mut text, of_member.unwrap_or_default());
-            node.insert("description".into(), text.into());
+            if let Some(Json::Text(of_member)) = node.get("description") {
+                prose::append(text.to_mut(), of_member);
+            }
+            node.set("description", Json::Text(text));
         }
         Some(())
     }
 
-    fn put(&mut self, node: &mut Object, keyword: &str, value: Value) -> Option<()> {
+    fn put(&mut self, node: &mut Object<'d>, keyword: &'d str, value: Json<'d>) -> Option<()> {
         self.spend(keyword.len() + 4 + size(&value))?;
-        node.insert(keyword.to_owned(), value);
+        node.set(keyword, value);
         Some(())
     }
 }
@@ -322,43 +335,51 @@ fn constrains(keyword: &str, value: &Value, of: Types) -> bool {
     }
 }
 
-pub(super) fn with_keyword(keyword: &str, value: impl Into<Value>) -> Object {
-    Object::from_iter([(keyword.to_owned(), value.into())])
-}
-
 /// The shortest schema that allows what any of these allows.
-pub(super) fn any_of(members: Vec<Object>) -> Object {
-    let mut merged: Vec<Value> = Vec::new();
+pub(super) fn any_of(mut members: Vec<Object>) -> Object {
+    if let [only] = members.as_mut_slice()
+        && !only.has("anyOf")
+    {
+        return mem::take(only);
+    }
+    let mut merged = Vec::new();
     for mut member in members {
         let is_bare_union = member.len() == 1;
-        match member.get_mut("anyOf").and_then(Value::as_array_mut).filter(|_| is_bare_union) {
-            Some(nested) => nested.drain(..).for_each(|member| add_member(&mut merged, member)),
-            None => add_member(&mut merged, member.into()),
+        match member.get_mut("anyOf").filter(|_| is_bare_union) {
+            Some(Json::List(nested)) => nested.drain(..).for_each(|it| add_member(&mut merged, it)),
+            _ => add_member(&mut merged, member.into()),
         }
     }
     match merged.as_mut_slice() {
-        [] => Object::new(),
-        [Value::Object(only)] => mem::take(only),
-        _ => with_keyword("anyOf", merged),
+        [] => Object::default(),
+        [Json::Object(only)] => mem::take(only),
+        _ => Object::with("anyOf", Json::List(merged)),
     }
 }
 
-fn add_member(members: &mut Vec<Value>, member: Value) {
+fn add_member<'d>(members: &mut Vec<Json<'d>>, mut member: Json<'d>) {
     if members.contains(&member) {
         return;
     }
-    let is_bare_enum = |node: &Value| {
-        node.as_object().is_some_and(|node| node.len() == 2 && node.contains_key("enum"))
-    };
-    let sibling = members.iter_mut().find(|known| {
-        is_bare_enum(&member) && is_bare_enum(known) && known["type"] == member["type"]
-    });
-    let Some(values) = sibling.and_then(|known| known["enum"].as_array_mut()) else {
-        return members.push(member);
-    };
-    for value in member["enum"].as_array().into_iter().flatten() {
-        if !values.contains(value) {
-            values.push(value.clone());
+    if let Some((kind, more)) = bare_enum(&mut member)
+        && let Some((_, values)) = members.iter_mut().filter_map(bare_enum).find(|it| it.0 == kind)
+    {
+        for value in more.drain(..) {
+            if !values.contains(&value) {
+                values.push(value);
+            }
         }
+    } else {
+        members.push(member);
+    }
+}
+
+/// The type and the values of a schema that says nothing else.
+fn bare_enum<'a, 'd>(schema: &'a mut Json<'d>) -> Option<(Json<'d>, &'a mut Vec<Json<'d>>)> {
+    let Json::Object(node) = schema else { return None };
+    let kind = node.get("type").filter(|_| node.len() == 2)?.clone();
+    match node.get_mut("enum")? {
+        Json::List(values) => Some((kind, values)),
+        _ => None,
     }
 }

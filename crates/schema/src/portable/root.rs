@@ -2,9 +2,10 @@
 
 use mcpgen_catalog::Types;
 use mcpgen_core::output::NOTES_KEY;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::render::{Object, Renderer, any_of, with_keyword};
+use super::draft::{Json, Object};
+use super::render::{Renderer, any_of};
 use super::view::{View, group};
 use super::{MAX_BYTES, Purpose, size};
 use crate::{Document, list_within};
@@ -12,38 +13,38 @@ use crate::{Document, list_within};
 const MAX_NOTE_BYTES: usize = 600;
 
 impl<'d> Renderer<'d> {
-    pub(super) fn root(mut self) -> Option<Object> {
+    pub(super) fn root(mut self) -> Option<Object<'d>> {
         let view = View::of(self.document, &[self.document.root()]);
         let mut variants = view.variants(self.document);
         let types: Types = variants.iter().map(View::types).collect();
         variants.retain(|variant| variant.types().overlaps(Types::OBJECT));
 
-        let mut root = with_keyword("type", "object");
+        let mut root = Object::with("type", "object");
         if self.is_result() && variants.is_empty() {
             self.open.clear();
-            root.insert("properties".into(), json!({ "result": self.node(&view, 0)? }));
+            root.push("properties", Object::with("result", self.node(&view, 0)?));
         } else {
             self.merge(&mut root, &variants)?;
             if self.is_result() && types.without(Types::NULL) != Types::OBJECT {
-                root.shift_remove("additionalProperties");
-                root["properties"]["result"] =
-                    json!({ "description": "The result, if it is not an object." });
+                root.remove("additionalProperties");
+                describe_field(&mut root, "result", "The result, if it is not an object.");
             }
         }
         if self.is_result() {
-            root["properties"][NOTES_KEY] =
-                json!({ "description": "What the server adds to the result." });
+            describe_field(&mut root, NOTES_KEY, "What the server adds to the result.");
         }
         self.note(self.abridged.unwrap_or_default());
-        root.extend((!self.notes.is_empty()).then(|| ("description".into(), self.notes.into())));
+        if !self.notes.is_empty() {
+            root.push("description", Json::Text(self.notes.into()));
+        }
         Some(root)
     }
 
     /// Lists the fields of all alternatives side by side.
-    fn merge(&mut self, root: &mut Object, variants: &[View<'d>]) -> Option<()> {
+    fn merge(&mut self, root: &mut Object<'d>, variants: &[View<'d>]) -> Option<()> {
         self.open
             .extend(variants.iter().flat_map(|variant| &variant.references).map(|it| it.target));
-        let mut properties = Object::new();
+        let mut properties = Object::default();
         let (mut unlisted, mut optional) = (Vec::new(), Vec::new());
         let fields = declarations(variants);
         for (name, declarations) in &fields {
@@ -55,16 +56,16 @@ impl<'d> Renderer<'d> {
             } else if *name != "body" && declarations.iter().all(only_names) {
                 optional.push(*name);
             } else if let Some(field) = self.merged_field(name, declarations, variants)? {
-                properties.insert((*name).to_owned(), field.into());
+                properties.push(name, field);
             }
         }
         self.name_optional(&optional);
         let is_complete = properties.len() == fields.len();
         let mut required = required_by_all(variants);
-        required.retain(|name| !self.is_result() && properties.contains_key(*name));
-        root.insert("properties".into(), properties.into());
+        required.retain(|name| !self.is_result() && properties.has(name));
+        root.push("properties", properties);
         if !required.is_empty() {
-            root.insert("required".into(), json!(required));
+            root.push("required", Json::from_iter(required));
         }
         match variants {
             [only] if is_complete => self.other_fields(root, only, 0)?,
@@ -83,7 +84,7 @@ impl<'d> Renderer<'d> {
         name: &str,
         declarations: &[Declaration<'d>],
         variants: &[View<'d>],
-    ) -> Option<Option<Object>> {
+    ) -> Option<Option<Object<'d>>> {
         let mut members = Vec::new();
         for (index, (variant, schemas)) in declarations.iter().enumerate() {
             let field = View::of(self.document, schemas);
@@ -106,20 +107,26 @@ impl<'d> Renderer<'d> {
                 && variant.others().is_none_or(|others| others != false)
         };
         if variants.iter().enumerate().any(is_free_in) {
-            members.push(with_keyword("description", "Unused in other combinations."));
+            members.push(Object::with("description", "Unused in other combinations."));
         }
         Some(Some(any_of(members)))
     }
 }
 
+fn describe_field<'d>(root: &mut Object<'d>, name: &'d str, description: &'d str) {
+    if let Some(Json::Object(properties)) = root.get_mut("properties") {
+        properties.set(name, Object::with("description", description));
+    }
+}
+
 /// The last resort: as many names as fit, the required ones first.
-pub(super) fn names_only(document: &Document, purpose: Purpose) -> Object {
+pub(super) fn names_only(document: &Document, purpose: Purpose) -> Object<'_> {
     let variants = View::of(document, &[document.root()]).variants(document);
     let required = required_by_all(&variants);
     let mut names: Vec<_> = declarations(&variants).into_iter().map(|(name, _)| name).collect();
     names.sort_by_key(|name| !required.contains(name));
 
-    let mut properties = Object::new();
+    let mut properties = Object::default();
     let mut listed_required = Vec::new();
     let mut room = MAX_BYTES - MAX_NOTE_BYTES;
     for &name in names.iter().filter(|name| is_portable_name(name)) {
@@ -127,15 +134,17 @@ pub(super) fn names_only(document: &Document, purpose: Purpose) -> Object {
         let bytes = size(&name) + ":{},".len() + if is_required { size(&name) + 1 } else { 0 };
         let Some(left) = room.checked_sub(bytes) else { break };
         room = left;
-        properties.insert(name.to_owned(), json!({}));
+        properties.push(name, Object::default());
         listed_required.extend(is_required.then_some(name));
     }
     let note =
         format!("{} {} of {} names are listed.", abridged(purpose), properties.len(), names.len());
-    let mut root = with_keyword("type", "object");
-    root.insert("properties".into(), properties.into());
-    root.extend((!listed_required.is_empty()).then(|| ("required".into(), json!(listed_required))));
-    root.insert("description".into(), note.into());
+    let mut root = Object::with("type", "object");
+    root.push("properties", properties);
+    if !listed_required.is_empty() {
+        root.push("required", Json::from_iter(listed_required));
+    }
+    root.push("description", Json::Text(note.into()));
     root
 }
 
@@ -143,6 +152,9 @@ pub(super) fn names_only(document: &Document, purpose: Purpose) -> Object {
 type Declaration<'d> = (usize, Vec<&'d Value>);
 
 fn declarations<'d>(variants: &[View<'d>]) -> Vec<(&'d str, Vec<Declaration<'d>>)> {
+    if let [only] = variants {
+        return only.fields().into_iter().map(|(name, all)| (name, vec![(0, all)])).collect();
+    }
     group(variants.iter().enumerate().flat_map(|(index, variant)| {
         variant.fields().into_iter().map(move |(name, schemas)| (name, (index, schemas)))
     }))

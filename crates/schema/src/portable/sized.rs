@@ -1,6 +1,8 @@
 //! Schemas for the answers of a search, each as large as its share of the answer.
 
-use super::render::{Object, Renderer, any_of};
+use serde_json::{Map, Value};
+
+use super::render::{Renderer, any_of};
 use super::{Detail, FULL, MAX_BYTES, TOWARDS_AIM, abridge, detail, root, size};
 use crate::Part;
 
@@ -45,7 +47,7 @@ impl<'d> Part<'d> {
         aim: usize,
         room: usize,
         tidy: &'d dyn Fn(&str) -> String,
-    ) -> Option<Fitted<Object>> {
+    ) -> Option<Fitted<Map<String, Value>>> {
         let attempt = |detail| self.render(detail, aim.min(room), Some(tidy));
         if let Some(shown) = attempt(FULL) {
             return Some(Fitted { shown, is_abridged: false });
@@ -60,12 +62,12 @@ impl<'d> Part<'d> {
     }
 
     /// The required fields with their types, and the names of the others.
-    pub fn brief_schema(&self) -> Object {
+    pub fn brief_schema(&self) -> Map<String, Value> {
         let mut steps = BRIEF.iter().map(|&detail| (detail, BRIEF_BYTES));
         let attempt = |(detail, room)| self.render(detail, room, None);
         (steps.find_map(attempt))
             .or_else(|| attempt((brief(detail(1, 0, 0, 4, 60)), MAX_BYTES)))
-            .unwrap_or_else(|| root::names_only(self.document, self.purpose))
+            .unwrap_or_else(|| root::names_only(self.document, self.purpose).to_map())
     }
 
     fn render(
@@ -73,7 +75,7 @@ impl<'d> Part<'d> {
         detail: Detail,
         room: usize,
         tidy: Option<&'d dyn Fn(&str) -> String>,
-    ) -> Option<Object> {
+    ) -> Option<Map<String, Value>> {
         let mut renderer = Renderer::new(self.document, self.purpose, detail, room);
         renderer.tidy = tidy;
         let schema = if self.is_arguments_root() {
@@ -82,6 +84,6 @@ impl<'d> Part<'d> {
             renderer.open.clear();
             any_of(self.views.iter().map(|view| renderer.node(view, 0)).collect::<Option<_>>()?)
         };
-        (size(&schema) <= room).then_some(schema)
+        (size(&schema) <= room).then(|| schema.to_map())
     }
 }

@@ -32,7 +32,7 @@ fn pets() -> Value {
 
 #[test]
 fn the_examples_in_the_manual_hold() {
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/arguments.md");
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/arguments.md");
     let page = std::fs::read_to_string(page).unwrap();
     let schema = page.split("```").nth(1).unwrap().trim_start_matches("json");
     let tool = document(serde_json::from_str(schema).unwrap(), json!({}));

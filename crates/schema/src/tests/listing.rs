@@ -1,6 +1,6 @@
 use serde_json::{Map, Value, json};
 
-use super::{ListOptions, Schema, document, listed, portable, with_body};
+use super::{ListOptions, Schema, document, listed, object, portable, with_body};
 use crate::OutputShape;
 
 fn body(schema: Value, definitions: Value) -> Value {
@@ -98,6 +98,20 @@ fn prose_goes_before_structure() {
     assert!(schema["description"].as_str().unwrap().starts_with("Abridged"));
     let description = &schema["properties"]["body"]["properties"]["field_19"]["description"];
     assert_eq!(description, "The first sentence says it all. ".repeat(5).trim());
+}
+
+#[test]
+fn a_listed_schema_keeps_within_the_limit_as_codex_measures_it() {
+    let field = json!({"type": "object", "description": "Any labels."});
+    for fields in 60..100 {
+        let schema = object(listed(&with_body(record(fields, &field), json!({}))));
+        assert!(crate::size_in_codex(&schema) <= 5_000, "{fields}");
+    }
+    let given = json!({"properties": {"a": {"type": "object", "title": "A"}, "b": {"const": 1}}});
+    let properties =
+        json!({"a": {"type": "object", "properties": {}}, "b": {"type": "string", "enum": [1]}});
+    let rewritten = json!({"type": "object", "properties": properties});
+    assert_eq!(crate::size_in_codex(&object(given)), rewritten.to_string().len());
 }
 
 /// Expanded in full, this schema would have 12^30 nodes.

@@ -1,13 +1,16 @@
-//! What the common clients are known to refuse or cut. `docs/clients.md` says how it is known.
+//! What the common clients are known to refuse or cut. `docs/guides/clients.md` says how it is known.
 
 use std::fmt;
 
 use clap::ValueEnum;
 use mcpgen_runtime::Listing;
+use mcpgen_runtime::internal::size_in_codex;
 use serde_json::{Map, Value};
 
 const MAX_NAMED: usize = 3;
 const MAX_KEY_CHARS: usize = 64;
+/// Where Codex cuts a result for a model that it does not know.
+const CODEX_FALLBACK_CHARS: usize = 12_000;
 
 /// An MCP client.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -30,15 +33,16 @@ pub enum Client {
 pub(super) struct ListedTools<'a> {
     pub server: &'a str,
     pub tools: &'a [Listing],
-    /// The largest result, where that is set. The usual size suits every client.
-    pub result_chars: Option<usize>,
+    /// The characters of the largest result.
+    pub result_chars: usize,
 }
 
 enum ClientLimit {
     /// The most characters in a tool's name, and how many of them the client's prefix takes.
     Name(usize, usize),
     Tools(usize),
-    SchemaBytes(usize),
+    /// The most bytes in a schema, and how the client counts them.
+    SchemaBytes(usize, fn(&Map<String, Value>) -> usize),
     ResultChars(usize),
     PlainKeys,
     PlainRoot,
@@ -60,7 +64,7 @@ impl Client {
             Self::ClaudeDesktop => vec![
                 (PlainKeys, "refuses"),
                 (PlainRoot, "refuses"),
-                (SchemaBytes(16_384), "refuses"),
+                (SchemaBytes(16_384, size), "refuses"),
                 (Tools(256), "refuses"),
                 (ResultChars(150_000), "cuts"),
             ],
@@ -72,9 +76,9 @@ impl Client {
                 (Tools(128), "groups"),
             ],
             Self::Codex => vec![
-                (Name(64, "mcp____".len() + server), "shortens"),
+                (Name(128, "mcp____".len() + server), "shortens"),
                 (PlainRoot, "refuses"),
-                (SchemaBytes(5_000), "simplifies"),
+                (SchemaBytes(5_000, size_in_codex), "simplifies"),
                 (ResultChars(40_000), "cuts"),
             ],
             Self::Gemini => vec![
@@ -90,6 +94,17 @@ impl Client {
     pub(super) fn review(self, listed: &ListedTools<'_>) -> Vec<(&'static str, String)> {
         let limits = self.limits(listed.server.len()).into_iter();
         limits.filter_map(|(limit, verb)| Some((verb, limit.exceeded_by(listed)?))).collect()
+    }
+
+    /// What may be cut by a choice in the client, which no server can see.
+    pub(super) fn caveat(self, listed: &ListedTools<'_>) -> Option<String> {
+        let is_past = listed.result_chars > CODEX_FALLBACK_CHARS;
+        (self == Self::Codex && is_past).then(|| {
+            format!(
+                "with a model that it does not know, cuts results over {CODEX_FALLBACK_CHARS} \
+                 characters; then set tool_output_token_limit = 10000 in its config.toml"
+            )
+        })
     }
 }
 
@@ -111,12 +126,12 @@ impl ClientLimit {
             }
             Self::Tools(limit) => (listed.tools.len() > limit)
                 .then(|| format!("a list of over {limit} tools; use --tools search or --include")),
-            Self::SchemaBytes(limit) => {
+            Self::SchemaBytes(limit, size) => {
                 tools(&format!("schemas over {limit} bytes"), RESHAPE, &|it| {
-                    serde_json::to_vec(it.input_schema()).is_ok_and(|text| text.len() > limit)
+                    size(it.input_schema()) > limit
                 })
             }
-            Self::ResultChars(limit) => (listed.result_chars > Some(limit))
+            Self::ResultChars(limit) => (listed.result_chars > limit)
                 .then(|| format!("results over {limit} characters; lower max_result_chars")),
             Self::PlainKeys => tools("unusual names of arguments", RESHAPE, &|it| {
                 let arguments = it.input_schema().get("properties").and_then(Value::as_object);
@@ -130,6 +145,10 @@ impl ClientLimit {
             }
         }
     }
+}
+
+fn size(schema: &Map<String, Value>) -> usize {
+    serde_json::to_vec(schema).map_or(0, |text| text.len())
 }
 
 fn some_of(names: &[&str]) -> Option<String> {

@@ -5,6 +5,7 @@ mod probe;
 
 use clap::{Args, ValueEnum};
 use mcpgen_config::Config;
+use mcpgen_rules::MAX_RESULT_CHARS;
 use mcpgen_runtime::internal::Directory;
 use mcpgen_runtime::{Caller, Server};
 
@@ -42,8 +43,8 @@ pub(super) async fn run(
     let listed = ListedTools {
         server: arguments.name.as_deref().unwrap_or(server.name()),
         tools: &tools,
-        result_chars: (config.tools.0.iter().map(|(_, tool)| tool.max_result_chars))
-            .fold(config.server.max_result_chars, Option::max),
+        result_chars: (config.tools.0.iter().filter_map(|(_, tool)| tool.max_result_chars))
+            .fold(config.server.max_result_chars.unwrap_or(MAX_RESULT_CHARS), usize::max),
     };
     let row = |subject: &str, text: &str| print(&format!("{subject:14}  {text}"));
     row(
@@ -69,6 +70,7 @@ pub(super) async fn run(
             row(&client.to_string(), &format!("{verb} {what}"))?;
             fails |= verb == "refuses";
         }
+        client.caveat(&listed).map_or(Ok(()), |caveat| row(&client.to_string(), &caveat))?;
     }
 
     #[cfg(all(feature = "http", feature = "_records"))]

@@ -11,7 +11,7 @@ use mcpgen_core::json_text::long_numbers;
 use mcpgen_core::text::printable;
 use mcpgen_records::journal::{Entry, EntryFilter, EntryKind, Filter, Record};
 use mcpgen_records::store::Time;
-use mcpgen_records::{Callers, works};
+use mcpgen_records::{Callers, approvals, works};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -123,6 +123,7 @@ async fn work(
     Path(id): Path<String>,
 ) -> ApiResult {
     let callers = readable(&approver)?;
+    approvals::catch_up(&console.store).await;
     let found = console.read(move |db, server| works::account(db, server, &callers, &id)).await?;
     found.map(Shown).ok_or(ApiError(StatusCode::NOT_FOUND, "This work does not exist.".into()))
 }

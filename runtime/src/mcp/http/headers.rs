@@ -87,7 +87,7 @@ pub(super) fn check_call(
     }) else {
         return Ok(());
     };
-    check_arguments(headers, &view.listing(&entry).input_schema, call.arguments.as_ref())
+    check_arguments(headers, view.listing(&entry).input_schema(), call.arguments.as_ref())
 }
 
 fn check_arguments(

@@ -7,6 +7,7 @@ mod consent;
 mod embedded;
 mod flow;
 mod people;
+mod released;
 mod reload;
 mod settings;
 mod support;

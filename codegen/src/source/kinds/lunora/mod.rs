@@ -187,7 +187,7 @@ impl Lowering<'_, '_> {
         let mut operation = Operation { result, ..function.operation(name, input) };
         let comment = entry.map(|entry| prose(self.documents, entry, "x-lunora-description"));
         if let Some(comment) = comment.filter(|comment| !comment.is_empty()) {
-            operation.description = comment;
+            operation.description = comment.into();
         }
         operation.deprecated = entry.is_some_and(|entry| entry.is("deprecated"));
         operation

@@ -72,7 +72,7 @@ impl Extension {
 
     pub(super) fn applied_to(self, mut operation: Operation) -> Operation {
         operation.title = self.title.unwrap_or(operation.title);
-        operation.description = self.description.unwrap_or(operation.description);
+        operation.description = self.description.map_or(operation.description, Into::into);
         operation.set_effect(self.effect.unwrap_or(operation.effect));
         operation
     }

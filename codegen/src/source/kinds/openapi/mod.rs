@@ -170,7 +170,7 @@ impl<'d> Lowering<'_, 'd> {
         Operation {
             name,
             title,
-            description,
+            description: description.into(),
             tags,
             effect,
             likely_read,

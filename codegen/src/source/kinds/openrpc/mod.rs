@@ -93,7 +93,7 @@ impl<'d> Lowering<'_, 'd> {
         let own_servers = self.servers.as_ref().zip(node.get("servers"));
         Operation {
             title,
-            description: format!("{description}\n\n{}", self.errors(node)).trim().to_owned(),
+            description: format!("{description}\n\n{}", self.errors(node)).trim().to_owned().into(),
             tags: self.tags(method, node),
             // OpenRPC cannot say that a method only reads.
             effect: Effect::Write,

@@ -47,7 +47,7 @@ impl<'a> CallCredentials<'a> {
     /// Adds the configured headers and the credentials, fetching tokens where needed.
     pub(crate) async fn present(&mut self, request: &mut HttpRequest) -> Result<()> {
         self.add_headers(request, &self.credentials.headers);
-        for credential in &mut self.placed {
+        for credential in self.in_use() {
             credential.put(request).await?;
         }
         Ok(())
@@ -113,7 +113,7 @@ impl<'a> CallCredentials<'a> {
     /// Marks the fetched tokens as refused, and says whether there were any to replace.
     pub(crate) async fn reject(&mut self) -> Result<bool> {
         let mut any = false;
-        for credential in &mut self.placed {
+        for credential in self.in_use() {
             match &mut credential.value {
                 CredentialValue::Fixed(_) => {}
                 CredentialValue::Kept { first, kept, renewed } => {
@@ -148,15 +148,25 @@ impl<'a> CallCredentials<'a> {
             .or_else(|| Some(sent_login()?.0.refused_advice()))
     }
 
-    /// Each login, and whether it is sent, which it is unless a later credential takes its place.
+    /// Each login, and whether it is sent.
     fn logins(&self) -> impl Iterator<Item = (&Login, bool)> {
-        self.placed.iter().enumerate().filter_map(|(n, PlacedCredential { placement, value })| {
-            let CredentialValue::Issued { issuer, .. } = value else { return None };
-            let is_elsewhere = |later: &PlacedCredential<'_>| {
-                later.placement.location != placement.location
-                    || !later.placement.name.eq_ignore_ascii_case(&placement.name)
-            };
-            Some((issuer.login.as_deref()?, self.placed.iter().skip(n + 1).all(is_elsewhere)))
+        self.placed.iter().enumerate().filter_map(|(n, credential)| {
+            let CredentialValue::Issued { issuer, .. } = &credential.value else { return None };
+            Some((issuer.login.as_deref()?, credential.outlasts(&self.placed[n + 1..])))
+        })
+    }
+
+    /// Those that are sent. No token is fetched for any other, so its failure stops no call.
+    fn in_use(&mut self) -> impl Iterator<Item = &mut PlacedCredential<'a>> {
+        let mut rest = self.placed.as_mut_slice();
+        std::iter::from_fn(move || {
+            loop {
+                let (credential, later) = std::mem::take(&mut rest).split_first_mut()?;
+                rest = later;
+                if credential.outlasts(rest) {
+                    return Some(credential);
+                }
+            }
         })
     }
 
@@ -187,6 +197,15 @@ impl<'a> PlacedCredential<'a> {
 
     fn fixed(placement: &'a Placement, value: &'a str) -> Self {
         Self { placement, value: CredentialValue::Fixed(value) }
+    }
+
+    /// Whether none of the later credentials takes its place.
+    fn outlasts(&self, later: &[Self]) -> bool {
+        let Placement { location, name, .. } = self.placement;
+        !later.iter().any(|Self { placement, .. }| match location {
+            KeyLocation::Header => placement.is_header(name),
+            _ => placement.location == *location && placement.name == *name,
+        })
     }
 
     async fn put(&mut self, request: &mut HttpRequest) -> Result<()> {

@@ -213,7 +213,7 @@ impl Invocation {
         Complete { work, summary, artifacts }: Complete,
     ) -> Result<Value> {
         let _lease = self.lease(&work).await?;
-        let (files, end_approvals) = (self.hash(artifacts).await?, self.works.end_approvals);
+        let (files, end_approvals) = (self.hash(artifacts).await?, self.works.approvals.end);
         self.change(&work, move |db, work| {
             work.must_not_wait_for_input()?;
             let written = if files.is_empty() { Vec::new() } else { report::written(db, work)? };
@@ -236,7 +236,7 @@ impl Invocation {
 
     pub(super) async fn fail(self, Fail { work, reason, detail }: Fail) -> Result<Value> {
         let _lease = self.lease(&work).await?;
-        let end_approvals = self.works.end_approvals;
+        let end_approvals = self.works.approvals.end;
         self.change(&work, move |db, work| {
             questions::withdraw_open(db, work)?;
             end_approvals(db, &work.id)?;

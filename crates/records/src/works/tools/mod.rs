@@ -127,6 +127,7 @@ where
     move |cx, arguments| {
         let works = works.clone();
         Box::pin(async move {
+            (works.approvals.catch_up)(&works.recorder.store).await;
             let arguments = crate::journal::without_secrets(&cx, arguments.into());
             let request = Invocation { scope: works.recorder.scope(&cx)?, works, cx };
             Output::json(&act(request, serde_json::from_value(arguments)?).await?)

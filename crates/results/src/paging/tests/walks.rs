@@ -104,7 +104,7 @@ fn following_next_shows_every_item_once() {
             let mut result = exchange.result(&style.arguments(), &arguments, &body);
             assert!(result.to_string().chars().count() <= budget);
             let advice = result["_mcpgen"]["cut"]["advice"].as_str().unwrap_or_default();
-            if advice.contains("repeats") {
+            if advice.contains("smaller page") {
                 assert!(opaque.contains(&style));
             } else {
                 seen.extend(ids(&result));

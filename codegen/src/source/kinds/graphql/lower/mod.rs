@@ -173,7 +173,7 @@ impl Tool {
         Operation {
             name,
             title: String::new(),
-            description,
+            description: description.into(),
             tags: Vec::from_iter(self.tag),
             effect: match kind {
                 GraphqlKind::Query => Effect::Read,

@@ -11,7 +11,7 @@ use mcpgen_catalog::{GraphqlConnection, GraphqlDocument, GraphqlKind, GraphqlReq
 
 use super::definitions::Definitions;
 use super::prose::is_deprecated;
-use super::schema::too_many_lists;
+use super::schema::{TypeSystem, too_many_lists};
 use super::shapes::{Fragments, Shapes};
 use super::syntax::{self, Place};
 use super::{Tool, files, roots, warn};
@@ -45,6 +45,14 @@ pub(super) fn tool(
     let argument = |variable: &str| {
         Some(variables.iter().find(|it| it.name == variable)?.argument().to_owned())
     };
+    let name = operation.name.as_deref().unwrap_or_default();
+    let connection = connection(operation, document, &argument).filter(|_| operation.is_query());
+    if connection.is_none()
+        && operation.is_query()
+        && operation.all_fields(document).any(|field| takes_cursor(field, definitions.types))
+    {
+        warn(definitions.documents, syntax::placed(&format!("`{name}` {NOT_PAGED}"), place(span)));
+    }
     let file = place(span).unwrap_or_default().file;
     Ok(Tool {
         kind: if operation.is_query() { GraphqlKind::Query } else { GraphqlKind::Mutation },
@@ -57,9 +65,9 @@ pub(super) fn tool(
             orders.any(|field| roots::deletes(&field.name))
         }),
         deprecated: false,
-        connection: connection(operation, document, &argument).filter(|_| operation.is_query()),
+        connection,
         request: GraphqlRequest::Document(GraphqlDocument {
-            name: operation.name.as_deref().unwrap_or_default().to_owned(),
+            name: name.to_owned(),
             text: document.serialize().no_indent().to_string(),
             type_name: operation.object_type().to_string(),
             outline,
@@ -109,6 +117,13 @@ fn comment(span: Option<SourceSpan>, document: &ExecutableDocument) -> String {
     lines.join("\n")
 }
 
+/// Why an operation that takes a cursor is not paged.
+const NOT_PAGED: &str = "takes a cursor but is not paged; that needs exactly one connection \
+    outside any list, with its rows and `pageInfo { hasNextPage endCursor }`, or with \
+    `hasPreviousPage` and `startCursor` for `before`";
+
+const PAGE_INFO: [&str; 4] = ["hasNextPage", "endCursor", "hasPreviousPage", "startCursor"];
+
 /// The connection whose cursor is a variable, if there is just one and it is in no list.
 fn connection(
     operation: &Operation,
@@ -121,15 +136,16 @@ fn connection(
         for field in set.root_fields(document).filter(|field| !field.ty().is_list()) {
             let path = [&path[..], &[field.response_key().to_string()]].concat();
             let inner = &field.selection_set;
-            let has = |name| plain(inner, name, document).next().is_some();
-            let tells = |name: &str| {
-                let mut infos = plain(inner, "pageInfo", document);
-                infos.any(|info| plain(&info.selection_set, name, document).next().is_some())
-            };
-            let variable =
-                |name: &str| argument(field.specified_argument_by_name(name)?.as_variable()?);
-            if has("nodes") || has("edges") {
-                found.extend(roots::connection(path.clone(), variable, tells));
+            let place = |name: &str| place_in_page_info(inner, name, document);
+            let variable = |name: &str| argument(variable_of(field, name)?);
+            if inner.root_fields(document).any(|it| matches!(it.name.as_str(), "nodes" | "edges"))
+                && let Some(mut paged) =
+                    roots::connection(path.clone(), variable, |name| place(name).is_some())
+            {
+                let places = PAGE_INFO.iter().filter_map(|&name| Some((name.into(), place(name)?)));
+                let moved = places.filter(|(name, at): &(String, _)| *at != paged.page_info(name));
+                paged.aliases = moved.collect();
+                found.push(paged);
             }
             // A fragment may be spread in very many places.
             if seen.insert(std::ptr::from_ref(inner)) {
@@ -141,11 +157,24 @@ fn connection(
     found.pop().filter(|_| found.is_empty())
 }
 
-/// The fields of this name that stand under it too.
-fn plain<'a>(
-    set: &'a SelectionSet,
-    name: &'a str,
-    document: &'a ExecutableDocument,
-) -> impl Iterator<Item = &'a Node<Field>> {
-    set.root_fields(document).filter(move |it| it.name == name && it.response_key() == name)
+/// The dotted path at which a connection's selection puts a field of `pageInfo`.
+fn place_in_page_info(
+    connection: &SelectionSet,
+    name: &str,
+    document: &ExecutableDocument,
+) -> Option<String> {
+    connection.root_fields(document).filter(|it| it.name == "pageInfo").find_map(|info| {
+        let field = info.selection_set.root_fields(document).find(|it| it.name == name)?;
+        Some(format!("{}.{}", info.response_key(), field.response_key()))
+    })
+}
+
+/// Whether a variable says where a page of this field starts.
+fn takes_cursor(field: &Field, types: &TypeSystem) -> bool {
+    types.is_connection(&field.selection_set.ty)
+        && ["after", "before"].iter().any(|name| variable_of(field, name).is_some())
+}
+
+fn variable_of<'a>(field: &'a Field, argument: &str) -> Option<&'a str> {
+    Some(field.specified_argument_by_name(argument)?.as_variable()?.as_str())
 }

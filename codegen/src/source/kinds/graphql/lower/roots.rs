@@ -135,6 +135,7 @@ pub(super) fn connection(
         first,
         before,
         last,
+        ..GraphqlConnection::default()
     })
 }
 
