@@ -6,13 +6,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::future::{pending, poll_fn};
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
 use serde_json::{Map, Value};
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
+
+use crate::BoxFuture;
 
 /// Work on up to this many bytes takes well under a millisecond.
 pub const SMALL_BYTES: usize = 64 << 10;
@@ -32,11 +33,9 @@ thread_local! {
     static TURN: RefCell<Option<Box<dyn Send>>> = const { RefCell::new(None) };
 }
 
-type Work<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-
 /// Runs a call so that it can [`leave`]. Inside another such call, the outer one moves. One that is
 /// spawned by a call that has left probably got its data, and leaves at once.
-pub fn movable<T: Send + 'static>(mut work: Work<T>) -> impl Future<Output = T> {
+pub fn movable<T: Send + 'static>(mut work: BoxFuture<'static, T>) -> impl Future<Output = T> {
     let is_born_away = PLACE.get() == Place::Away;
     async move {
         let here = poll_fn(|task| match PLACE.get() {
@@ -58,7 +57,7 @@ pub fn movable<T: Send + 'static>(mut work: Work<T>) -> impl Future<Output = T> 
 }
 
 /// A thread is borrowed for each poll, so a call that only waits holds none.
-async fn away<T: Send + 'static>(mut work: Work<T>) -> T {
+async fn away<T: Send + 'static>(mut work: BoxFuture<'static, T>) -> T {
     let alarm = Arc::new(Alarm::default());
     loop {
         let waker = Waker::from(alarm.clone());

@@ -1,12 +1,11 @@
 //! A backend credential that the server keeps for a caller, and can renew during a call.
 
 use std::panic::AssertUnwindSafe;
-use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::secrets::Secrets;
-use crate::{Error, ErrorCode, Result};
+use crate::{BoxFuture, Error, ErrorCode, Result};
 
 /// Whoever keeps the credential between requests.
 pub trait Keeper: Send + Sync {
@@ -16,10 +15,7 @@ pub trait Keeper: Send + Sync {
     }
 
     /// What follows from the backend's 401 to this token.
-    fn replace<'a>(
-        &'a self,
-        refused: &'a str,
-    ) -> Pin<Box<dyn Future<Output = Replacement> + Send + 'a>>;
+    fn replace<'a>(&'a self, refused: &'a str) -> BoxFuture<'a, Replacement>;
 }
 
 /// What a [`Keeper`] found.

@@ -31,6 +31,10 @@ pub use crate::extension::Extension;
 pub use crate::model::{DecodeError, File, Maybe, Model};
 pub use crate::output::Output;
 
+/// A future that a trait object can return. Boxing also has it compiled once, in its own crate,
+/// where an `async fn` is compiled again by each crate that awaits it.
+pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
 mod __private {
     pub(crate) use crate::model::derive as model;
 }

@@ -59,8 +59,18 @@ impl CallClient {
         Ok(Self { direct, proxied: proxied.transpose()?.map(|it| (Matcher::from_system(), it)) })
     }
 
-    /// Waits for the head of the reply.
-    pub async fn send(
+    /// Waits for the head of the reply. Boxed, so that no other crate compiles hyper's client again.
+    pub fn send<'a>(
+        &'a self,
+        method: Method,
+        url: &'a Url,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Pin<Box<dyn Future<Output = Result<Response, BoxError>> + Send + 'a>> {
+        Box::pin(self.exchange(method, url, headers, body))
+    }
+
+    async fn exchange(
         &self,
         method: Method,
         url: &Url,

@@ -1,7 +1,6 @@
 //! What authentication asks of a server that issues tokens itself.
 
-use std::pin::Pin;
-
+use mcpgen_core::BoxFuture;
 use mcpgen_runtime::Caller;
 
 use super::Denial;
@@ -12,14 +11,12 @@ pub(crate) const ACCESS_TOKEN_PREFIX: &str = "mcpgen_at_";
 /// How the ids of its callers start.
 pub(crate) const PERSON_PREFIX: &str = "person:";
 
-pub(crate) type Answer<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
-
 /// It is a trait since sign-in is a feature, which builds on this module and on the listener.
 pub(crate) trait Authority: Send + Sync {
     fn issuer(&self) -> &str;
 
-    fn holder_of<'a>(&'a self, token: &'a str) -> Answer<'a, Result<Caller, Denial>>;
+    fn holder_of<'a>(&'a self, token: &'a str) -> BoxFuture<'a, Result<Caller, Denial>>;
 
     /// Whether a token's person could get all these scopes by signing in again.
-    fn could_grant<'a>(&'a self, token: &'a str, scopes: &'a str) -> Answer<'a, bool>;
+    fn could_grant<'a>(&'a self, token: &'a str, scopes: &'a str) -> BoxFuture<'a, bool>;
 }

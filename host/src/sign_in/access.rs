@@ -1,5 +1,6 @@
 //! Who an access token stands for. The database is asked each time, so a revocation holds at once.
 
+use mcpgen_core::BoxFuture;
 use mcpgen_records::sign_in::grants::{self, Access};
 use mcpgen_runtime::Caller;
 
@@ -7,7 +8,6 @@ use super::SignIn;
 use super::parameters::words;
 use super::people::{Lapse, Person, Standing};
 use super::refusal::{NO_DATABASE, Refusal};
-use crate::auth::authority::Answer;
 use crate::auth::{Authority, Denial};
 
 impl Authority for SignIn {
@@ -15,7 +15,7 @@ impl Authority for SignIn {
         &self.settings.issuer
     }
 
-    fn holder_of<'a>(&'a self, token: &'a str) -> Answer<'a, Result<Caller, Denial>> {
+    fn holder_of<'a>(&'a self, token: &'a str) -> BoxFuture<'a, Result<Caller, Denial>> {
         Box::pin(async move {
             let Access { person, scopes } = self.access(token).await?;
             let standing = self.people.standing(&person).await.map_err(|lapse| match lapse {
@@ -28,7 +28,7 @@ impl Authority for SignIn {
         })
     }
 
-    fn could_grant<'a>(&'a self, token: &'a str, scopes: &'a str) -> Answer<'a, bool> {
+    fn could_grant<'a>(&'a self, token: &'a str, scopes: &'a str) -> BoxFuture<'a, bool> {
         Box::pin(async move {
             let Ok(access) = self.access(token).await else { return false };
             let person = self.person(&access.person).await.ok().flatten();

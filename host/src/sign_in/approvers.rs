@@ -9,6 +9,7 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::get;
 use mcpgen_config::{Config, SignInMethod};
+use mcpgen_core::BoxFuture;
 use mcpgen_core::secrets::REDACTED;
 use mcpgen_records::approvals::PageAddress;
 use mcpgen_runtime::Server;
@@ -20,7 +21,6 @@ use super::entrance::Purpose;
 use super::limits::Party;
 use super::pages::{self, Stop};
 use super::parameters::Parameters;
-use crate::auth::authority::Answer;
 use crate::console::{Sessions, Visitor};
 use crate::failure::Failure;
 use crate::page_address;
@@ -118,7 +118,7 @@ impl Sessions for Approvers {
     fn visitor<'a>(
         &'a self,
         headers: &'a HeaderMap,
-    ) -> Answer<'a, Result<Option<Visitor>, &'static str>> {
+    ) -> BoxFuture<'a, Result<Option<Visitor>, &'static str>> {
         Box::pin(async move {
             let browser = Browser::of(&self.sign_in, headers).map_err(|_| UNAVAILABLE)?;
             let standing = browser.standing().await.map_err(|_| UNAVAILABLE)?;
@@ -131,7 +131,7 @@ impl Sessions for Approvers {
         })
     }
 
-    fn end<'a>(&'a self, headers: &'a HeaderMap) -> Answer<'a, Result<(), &'static str>> {
+    fn end<'a>(&'a self, headers: &'a HeaderMap) -> BoxFuture<'a, Result<(), &'static str>> {
         Box::pin(async move {
             let browser = Browser::of(&self.sign_in, headers).map_err(|_| UNAVAILABLE)?;
             browser.close_session().await.map_err(|_| UNAVAILABLE)

@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mcpgen_catalog::Effect;
+pub use mcpgen_core::BoxFuture;
 use mcpgen_core::capacity::Share;
 use mcpgen_core::progress::Progress;
 use mcpgen_core::secrets::Secrets;
@@ -34,9 +35,6 @@ const MAX_PROGRESS_MESSAGE: Length = Length::Chars(4000);
 
 /// A call's arguments: the members of one JSON object.
 pub(crate) type Arguments = Map<String, Value>;
-
-/// A future that a trait object can return.
-pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// The call that a tool serves: who makes it, whether it is still wanted, and the way to other tools.
 ///

@@ -4,6 +4,10 @@ mod items;
 mod scope;
 
 use std::collections::HashMap;
+use std::mem::take;
+use std::num::NonZero;
+use std::sync::Mutex;
+use std::{iter, thread};
 
 use mcpgen_catalog::{Catalog, LOCK_FILE};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -68,10 +72,10 @@ impl<'a> Printer<'a> {
             )),
             self.api(&quote!(Api), &format!("../../{LOCK_FILE}")),
         ];
-        let modules = self.modules().map(|(index, module)| {
+        let modules = self.modules_with_code().map(|(index, module, code)| {
             let docs = self.module_docs(index);
             let docs = render(quote!(#(#![doc = #docs])*));
-            (module.name.as_str(), vec![docs, render(unformatted.clone()), self.module(index)])
+            (module.name.as_str(), vec![docs, render(unformatted.clone()), code])
         });
         let files = [("mod", root.to_vec())].into_iter().chain(modules);
         files.map(|(name, parts)| (format!("{name}.rs"), with_header(parts))).collect()
@@ -79,7 +83,7 @@ impl<'a> Printer<'a> {
 
     pub(super) fn single_file(&self) -> String {
         let (api, allowed) = (self.api(&quote!(mcpgen_runtime::Api), LOCK_FILE), allowed_lints());
-        let modules = self.modules().map(|(index, module)| {
+        let modules = self.modules_with_code().map(|(index, module, code)| {
             let (name, docs) = (identifier(&module.name), self.module_docs(index));
             // In a binary, whatever its author does not call counts as unused.
             let empty = render(quote! {
@@ -88,7 +92,7 @@ impl<'a> Printer<'a> {
                 pub mod #name {}
             });
             let opening = empty.trim_end_matches(['}', '\n']);
-            format!("{opening}\n{}}}\n", indented(&self.module(index)))
+            format!("{opening}\n{}}}\n", indented(&code))
         });
         with_header([api].into_iter().chain(modules).collect())
     }
@@ -100,6 +104,22 @@ impl<'a> Printer<'a> {
             .collect();
         modules.sort_by_key(|(_, module)| &module.name);
         modules.into_iter()
+    }
+
+    /// Printing the modules is most of a large pull, so all cores share it.
+    fn modules_with_code(&self) -> impl Iterator<Item = (usize, &Module<'a>, String)> {
+        let mut code = vec![String::new(); self.plan.modules.len()];
+        let waiting = Mutex::new(code.iter_mut().enumerate());
+        let next = || waiting.lock().ok()?.next();
+        let print = || iter::from_fn(next).for_each(|(index, text)| *text = self.module(index));
+        thread::scope(|threads| {
+            for _ in 1..thread::available_parallelism().map_or(1, NonZero::get) {
+                // A thread that cannot start leaves its part to the others.
+                let _ = thread::Builder::new().spawn_scoped(threads, print);
+            }
+            print();
+        });
+        self.modules().map(move |(index, module)| (index, module, take(&mut code[index])))
     }
 
     fn api(&self, api: &TokenStream, lock: &str) -> String {

@@ -10,6 +10,7 @@ use mcpgen_core::secrets::Secrets;
 use mcpgen_core::{Error, ErrorCode, Result};
 use tokio::io::AsyncReadExt as _;
 use tokio::process::Command;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};
 use url::Url;
 
@@ -78,12 +79,17 @@ impl Issuer {
         if let Some(outcome) = self.cached(scopes, stale.as_ref()) {
             return outcome;
         }
-        // The renewal outlives a cancelled call, which would otherwise lose a refresh token that
-        // the server has already replaced.
-        let (issuer, scopes) = (self.clone(), scopes.to_vec());
-        tokio::spawn(async move { issuer.renew(scopes, stale).await })
-            .await
-            .map_err(Error::internal)?
+        self.clone().start_renewal(scopes.to_vec(), stale).await.map_err(Error::internal)?
+    }
+
+    /// The renewal outlives a cancelled call, which would otherwise lose a refresh token that the
+    /// server has already replaced.
+    fn start_renewal(
+        self: Arc<Self>,
+        scopes: Vec<String>,
+        stale: Option<Arc<str>>,
+    ) -> JoinHandle<Result<Arc<str>>> {
+        tokio::spawn(async move { self.renew(scopes, stale).await })
     }
 
     fn cached(&self, scopes: &[String], stale: Option<&Arc<str>>) -> Option<Result<Arc<str>>> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use mcpgen_catalog::{Catalog, Effect};
 use mcpgen_core::error::ErrorExt;
 use mcpgen_core::secrets::Secrets;
-use mcpgen_core::{Error, ErrorCode, Result, SetupError};
+use mcpgen_core::{BoxFuture, Error, ErrorCode, Result, SetupError};
 use mcpgen_net::{MAX_REDIRECTS, header_name};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode};
@@ -125,18 +125,20 @@ impl Sender {
     }
 
     /// Sends a request and reads its reply. Any status but a success or 304 is an error.
-    pub(crate) async fn send(
-        &self,
+    pub(crate) fn send<'a>(
+        &'a self,
         request: HttpRequest,
-        protocol: &dyn Protocol,
-        call: OperationCall<'_>,
-    ) -> Result<HttpReply> {
-        let started = Instant::now();
-        let mut in_flight = self.prepare(request, protocol, call).map_err(Error::unsent)?;
-        let outcome = timeout_at(call.scope.deadline, in_flight.run()).await;
-        call.scope.timing.add_backend(started.elapsed());
-        let outcome = outcome.unwrap_or_else(|_| Err(in_flight.timeout(started)));
-        if in_flight.may_have_arrived { outcome } else { outcome.map_err(Error::unsent) }
+        protocol: &'a dyn Protocol,
+        call: OperationCall<'a>,
+    ) -> BoxFuture<'a, Result<HttpReply>> {
+        Box::pin(async move {
+            let started = Instant::now();
+            let mut in_flight = self.prepare(request, protocol, call).map_err(Error::unsent)?;
+            let outcome = timeout_at(call.scope.deadline, in_flight.run()).await;
+            call.scope.timing.add_backend(started.elapsed());
+            let outcome = outcome.unwrap_or_else(|_| Err(in_flight.timeout(started)));
+            if in_flight.may_have_arrived { outcome } else { outcome.map_err(Error::unsent) }
+        })
     }
 
     /// What [`send`](Self::send) would send first, as text and without its secrets.

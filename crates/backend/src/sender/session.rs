@@ -1,9 +1,7 @@
 //! The steps of a request that belong to its caller's session.
 
-use std::pin::Pin;
-
 use mcpgen_catalog::{Effect, Operation};
-use mcpgen_core::Result;
+use mcpgen_core::{BoxFuture, Result};
 
 use super::InFlight;
 use crate::cookies::Session;
@@ -86,10 +84,7 @@ impl InFlight<'_> {
     }
 
     /// Makes a read with this call's credentials and jar. Boxed, since it takes the same steps.
-    fn get(
-        &self,
-        request: HttpRequest,
-    ) -> Pin<Box<dyn Future<Output = Result<HttpReply>> + Send + '_>> {
+    fn get(&self, request: HttpRequest) -> BoxFuture<'_, Result<HttpReply>> {
         Box::pin(async move {
             let operation = &Operation { effect: Effect::Read, ..self.call.operation.clone() };
             let call = OperationCall { operation, ..self.call };

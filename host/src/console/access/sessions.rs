@@ -1,8 +1,7 @@
 //! What the page asks of sign-in.
 
 use axum::http::HeaderMap;
-
-use crate::auth::authority::Answer;
+use mcpgen_core::BoxFuture;
 
 /// The browsers that are signed in. It is a trait since sign-in is a feature.
 ///
@@ -17,9 +16,9 @@ pub(crate) trait Sessions: Send + Sync {
     fn visitor<'a>(
         &'a self,
         headers: &'a HeaderMap,
-    ) -> Answer<'a, Result<Option<Visitor>, &'static str>>;
+    ) -> BoxFuture<'a, Result<Option<Visitor>, &'static str>>;
 
-    fn end<'a>(&'a self, headers: &'a HeaderMap) -> Answer<'a, Result<(), &'static str>>;
+    fn end<'a>(&'a self, headers: &'a HeaderMap) -> BoxFuture<'a, Result<(), &'static str>>;
 }
 
 /// Who is signed in at a browser.
