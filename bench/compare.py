@@ -36,7 +36,7 @@ TURNS, CALLS_PER_TURN = 20, 100
 STARTS = 7
 # Node keeps getting faster for about this many calls. The time bounds it for slower servers.
 WARM_UP_CALLS, WARM_UP_SECONDS = 10_000, 6
-CONNECTIONS, LOAD_SECONDS = 64, 3
+CONNECTIONS, LOADS, LOAD_SECONDS = 64, 3, 3
 JOURNALED_CALLS = 500
 SCRIPTS = 100
 
@@ -75,9 +75,10 @@ def starts(launches: dict[str, Launch]) -> Samples:
 
 def load(who: str, launch: Launch, arguments: object = PETSTORE.arguments) -> Samples:
     params = json.dumps({"name": launch.tool, "arguments": arguments})
-    with started(launch):
-        flags = map(str, (launch.port, CONNECTIONS, LOAD_SECONDS))
+    with started(launch) as server:
+        flags, before = map(str, (launch.port, CONNECTIONS, LOAD_SECONDS)), server.cpu_seconds()
         measured = json.loads(run(contenders.rig("load"), *flags, params, PETSTORE.expected))
+        yield who, "loaded cpu", (server.cpu_seconds() - before) / measured["calls"] * 1e6
     yield who, "rate", measured["rate"]
     yield who, "p99", measured["p99_ms"]
 
@@ -93,8 +94,9 @@ def serving() -> Samples:
         yield from starts({"mcpgen in search mode": compiled(GITHUB, "search"), **field(GITHUB)})
     yield from calls({"19 tools": served(PETSTORE), "12,000 tools": served(CROWD)}, PETSTORE, "scale")
 
-    yield from load("mcpgen", compiled(PETSTORE, port=free_port()))
-    yield from load("rmcp-openapi", contenders.rmcp_openapi(PETSTORE))
+    for _ in range(LOADS):
+        yield from load("mcpgen", compiled(PETSTORE, port=free_port()))
+        yield from load("rmcp-openapi", contenders.rmcp_openapi(PETSTORE))
     yield from load("rmcp-openapi, stateless", contenders.rmcp_openapi(PETSTORE, is_stateful=False))
 
     with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -43,7 +43,8 @@ SIGN_UP = {
 class Figure:
     name: str
     value: float
-    most: float
+    # Nothing, for a figure that is only there to compare with.
+    most: float | None = None
 
 
 class Backend:
@@ -98,13 +99,13 @@ class Server:
         check(running.result(), expected)
         return max(waits) * 1e3
 
-    async def p99_ms(self, heavy: bytes | None = None) -> float:
-        """Of the calls of a few callers, while another repeats a heavy request, if there is one."""
+    async def p99_ms(self, heavy: Callable[[], Awaitable[bytes]] | None = None) -> float:
+        """Of the calls of a few callers, while another repeats a heavy call, if there is one."""
         flags = map(str, (self.port, SMALL_CALLERS, SMALL_SECONDS))
         load = partial(run, contenders.rig("load"), *flags, json.dumps({"name": "get_ping"}), "structuredContent")
         running = asyncio.create_task(asyncio.to_thread(load))
         while heavy and not running.done():
-            check(await self.ask(heavy), b"structuredContent")
+            check(await heavy(), b"structuredContent")
         return float(json.loads(await running)["p99_ms"])
 
 
@@ -152,11 +153,14 @@ async def tails(mcpgen: Path, backend: Backend) -> list[Figure]:
     cases = {"replies of 10 MB": call("get_export"), "requests of 200,000 objects": large_sign_up()}
     figures = []
     quick = nginx("default_type application/json; location / { return 200 '{}'; }", port=backend.quick_port)
-    with quick, serving(mcpgen, backend) as server:
+    with quick, serving(mcpgen, backend) as server, serving(mcpgen, backend) as neighbour:
         for name, heavy in cases.items():
-            alone, beside = await server.p99_ms(), await server.p99_ms(heavy)
+            alone, beside = await server.p99_ms(), await server.p99_ms(partial(server.ask, heavy))
+            # What sharing the cores costs, with nothing else shared.
+            apart = await server.p99_ms(partial(neighbour.ask, heavy))
             print(f"p99 alone {alone:.2f} ms, beside {name} {beside:.2f} ms", file=sys.stderr)
             figures.append(Figure(f"p99 of small calls beside {name}, over that alone", beside / alone, MOST_P99_RATIO))
+            figures.append(Figure("The same, if another process serves those", apart / alone))
     return figures
 
 
@@ -219,9 +223,10 @@ def main() -> int:
     is_met = True
     for rounds in zip(*(asyncio.run(measure(mcpgen)) for _ in range(options.rounds)), strict=True):
         values, most = [figure.value for figure in rounds], rounds[0].most
-        verdict = "" if max(values) <= most else ", **missed**"
-        is_met &= not verdict
-        print(f"| {rounds[0].name} | {statistics.median(values):.3g} | {max(values):.3g} | ≤ {most}{verdict} |")
+        is_missed = most is not None and max(values) > most
+        is_met &= not is_missed
+        target = "" if most is None else f"≤ {most}{', **missed**' if is_missed else ''}"
+        print(f"| {rounds[0].name} | {statistics.median(values):.3g} | {max(values):.3g} | {target} |")
     return 0 if is_met else 1
 
 

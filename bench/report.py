@@ -68,7 +68,7 @@ def tables(figures: Figures) -> str:
     journal = {"write": "A write (µs)", "write cpu": "Our CPU (µs)", "rate": "Writes a second", "p99": "p99 (ms)"}
     builds = [
         [f"{name}, {who}", _short(it)]
-        for name in ("count", "size", "wait")
+        for name in ("count", "size", "wait", "loaded cpu")
         for who, it in figures.get(name, {}).items()
     ]
     return "\n\n".join(

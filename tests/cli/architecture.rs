@@ -81,14 +81,35 @@ fn each_library_and_each_vendor_is_named_only_in_its_places() {
     }
 }
 
+/// The crates that a library compiles with all its features off.
+fn least_dependencies(library: &str) -> BTreeSet<String> {
+    let tree = "tree --locked --no-default-features --edges normal,build --prefix none --package";
+    let tree = cargo(Path::new(CHECKOUT), &Vec::from_iter(tree.split(' ').chain([library])));
+    tree.exits(0).out.lines().filter_map(|line| Some(line.split(' ').next()?.into())).collect()
+}
+
 #[test]
 fn a_server_of_hand_written_tools_needs_no_http_client() {
-    let tree = "tree --locked --package mcpgen-runtime --no-default-features --edges normal,build \
-                --prefix none";
-    let tree = cargo(Path::new(CHECKOUT), &Vec::from_iter(tree.split(' '))).exits(0).out;
-    let crates: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
+    let crates = least_dependencies("mcpgen-runtime");
     assert!(crates.contains("rmcp") && crates.len() <= 75, "{} crates: {crates:?}", crates.len());
-    assert!(["hyper", "ring", "rustls", "url"].iter().all(|it| !crates.contains(it)));
+    assert!(["hyper", "ring", "rustls", "url"].iter().all(|it| !crates.contains(*it)));
+}
+
+/// Cargo warns of a profile that names a crate which the build does not have.
+#[test]
+fn a_new_crate_is_optimised_like_mcpgen_and_only_sqlite_depends_on_a_feature() {
+    let [mut ours, theirs] = ["Cargo.toml", "templates/workspace.toml.tmpl"].map(|path| {
+        let text = fs::read_to_string(Path::new(CHECKOUT).join(path)).unwrap();
+        text.parse::<toml::Table>().unwrap().remove("profile").unwrap()
+    });
+    ours["release"]["package"].as_table_mut().unwrap().remove("mcpgen-codegen").unwrap();
+    let (crates, mut optional) = (least_dependencies("mcpgen-host"), Vec::new());
+    for profile in ["release", "dist"] {
+        assert_eq!(ours[profile], theirs[profile]);
+        let named = theirs[profile]["package"].as_table().unwrap().keys();
+        optional.extend(named.filter(|name| !crates.contains(*name)));
+    }
+    assert_eq!(optional, ["libsqlite3-sys"]);
 }
 
 #[test]

@@ -1,9 +1,11 @@
-//! Calls one tool over many connections, checks every reply, and prints the rate and the p99.
+//! Calls one tool over many connections, checks every reply, and prints the rate, the p99 and
+//! how many calls it made in all.
 //! Usage: load PORT CONNECTIONS SECONDS PARAMS EXPECTED_TEXT
 
 use std::error::Error;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::ops::Range;
 use std::os::linux::net::TcpStreamExt;
 use std::time::{Duration, Instant};
 
@@ -23,20 +25,20 @@ fn main() -> Result<()> {
     let clients: Vec<_> =
         (0..connections.parse()?).map(|_| Client::open(port)).collect::<Result<_>>()?;
     let start = Instant::now() + WARM_UP;
-    let span = start..start + Duration::from_secs(seconds);
+    let end = start + Duration::from_secs(seconds);
 
-    let mut times = std::thread::scope(|threads| {
-        let run = |client: Client| threads.spawn(|| client.run(params, expected, &span));
+    let calls = std::thread::scope(|threads| {
+        let run = |client: Client| threads.spawn(|| client.run(params, expected, end));
         let running = Vec::from_iter(clients.into_iter().map(run));
         running.into_iter().map(|it| it.join().map_err(|_| "a panic")?).collect::<Result<Vec<_>>>()
     })?
     .concat();
+    let measured = calls.iter().filter(|call| call.start >= start);
+    let mut times = Vec::from_iter(measured.map(|call| call.end - call.start));
     times.sort();
     let p99 = times.get(times.len() * 99 / 100).ok_or("no call ended in time")?;
-    println!(
-        "{}",
-        json!({"rate": times.len() as u64 / seconds, "p99_ms": p99.as_secs_f64() * 1e3})
-    );
+    let (rate, p99_ms) = (times.len() as u64 / seconds, p99.as_secs_f64() * 1e3);
+    println!("{}", json!({"rate": rate, "p99_ms": p99_ms, "calls": calls.len()}));
     Ok(())
 }
 
@@ -58,16 +60,11 @@ impl Client {
         Ok(client)
     }
 
-    fn run(
-        mut self,
-        params: &str,
-        expected: &str,
-        span: &std::ops::Range<Instant>,
-    ) -> Result<Vec<Duration>> {
-        let mut times = Vec::new();
+    fn run(mut self, params: &str, expected: &str, end: Instant) -> Result<Vec<Range<Instant>>> {
+        let mut calls = Vec::new();
         for id in 1.. {
             let sent = Instant::now();
-            if sent >= span.end {
+            if sent >= end {
                 break;
             }
             let reply =
@@ -77,9 +74,9 @@ impl Client {
             if !is_right || reply.contains(r#""isError":true"#) {
                 return Err(format!("a wrong reply: {reply}").into());
             }
-            times.extend(span.contains(&sent).then(|| sent.elapsed()));
+            calls.push(sent..Instant::now());
         }
-        Ok(times)
+        Ok(calls)
     }
 
     fn post(&mut self, members: &str) -> Result<String> {
