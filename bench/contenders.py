@@ -27,8 +27,9 @@ def cargo_build(crate: Path, *flags: str, target: Path = TARGET, profile: str = 
 
 @functools.cache
 def mcpgen() -> Path:
-    cargo_build(CHECKOUT, "--bin", "mcpgen")
-    return TARGET / "release/mcpgen"
+    """As it is in the release files."""
+    cargo_build(CHECKOUT, "--bin", "mcpgen", profile="dist")
+    return TARGET / "dist/mcpgen"
 
 
 @functools.cache

@@ -84,8 +84,9 @@ fn each_library_and_each_vendor_is_named_only_in_its_places() {
 /// The crates that a library compiles with all its features off.
 fn least_dependencies(library: &str) -> BTreeSet<String> {
     let tree = "tree --locked --no-default-features --edges normal,build --prefix none --package";
-    let tree = cargo(Path::new(CHECKOUT), &Vec::from_iter(tree.split(' ').chain([library])));
-    tree.exits(0).out.lines().filter_map(|line| Some(line.split(' ').next()?.into())).collect()
+    let words = Vec::from_iter(tree.split(' ').chain([library]));
+    let tree = cargo(Path::new(CHECKOUT), &words).exits(0).out;
+    tree.lines().filter_map(|line| Some(line.split(' ').next()?.into())).collect()
 }
 
 #[test]
@@ -102,7 +103,7 @@ fn a_new_crate_is_optimised_like_mcpgen_and_only_sqlite_depends_on_a_feature() {
         let text = fs::read_to_string(Path::new(CHECKOUT).join(path)).unwrap();
         text.parse::<toml::Table>().unwrap().remove("profile").unwrap()
     });
-    ours["release"]["package"].as_table_mut().unwrap().remove("mcpgen-codegen").unwrap();
+    ours["dist"]["package"].as_table_mut().unwrap().remove("mcpgen-codegen").unwrap();
     let (crates, mut optional) = (least_dependencies("mcpgen-host"), Vec::new());
     for profile in ["release", "dist"] {
         assert_eq!(ours[profile], theirs[profile]);
