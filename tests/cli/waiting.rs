@@ -54,7 +54,9 @@ fn another_replica_continues_and_no_caller_can_aim_it() {
             }
         }
     });
-    let settings = "[tools.start_export]\nwait.budget = '200ms'\nmask = ['key']";
+    // There is time for one look, and no look is cut short.
+    let settings =
+        "[tools.start_export]\nwait = { budget = '10s', interval = '10s' }\nmask = ['key']";
     let desk = Deployment::new("desk.yaml", &backend, settings);
     let running =
         desk.serve(WRITES).call("start_export", json!({"tenant": "a"}))["structuredContent"].take();

@@ -138,18 +138,17 @@ fn a_caller_without_a_required_credential_reaches_neither_the_backend_nor_an_app
 
 #[test]
 fn a_job_is_not_looked_at_without_a_required_credential() {
-    let settings = format!(
-        "{OWN_HEADER}\nauth.require_own_credential = true\ntools.open_ticket.wait.budget = '1ms'"
-    );
+    let settings = format!("{OWN_HEADER}\nauth.require_own_credential = true");
     let desk = Desk::with_backend(&settings, |_| {
         let mut reply = Reply::new(202, "application/json", r#"{"status": "running"}"#);
-        reply.headers.push(("location", "/job".into()));
+        // So the first call takes no look, which the backend might record late.
+        reply.headers.extend([("location", "/job".into()), ("retry-after", "60".into())]);
         reply
     });
     let token = desk.token("ci", "write");
     let server = desk.serve();
     let started = server.bearer(&token).header("x-backend", "its-own-key").data(&write("Jam"));
-    desk.backend.take();
+    assert_eq!(desk.backend.take().len(), 1);
     let wait = tool("operation_wait", json!({"operation_id": started["operation_id"]}));
     assert_has(&server.bearer(&token).call(&wait).to_string(), &["caller's own credential"]);
     assert_eq!(desk.backend.take(), []);
