@@ -33,7 +33,7 @@ def test_fifty_calls_race_for_one_approval_on_two_replicas_behind_nginx(tmp_path
                 return client.call(*ticket(_approval=approval)).get("isError", False)
 
             assert Counter(threads.map(race, range(50))) == {False: 1, True: 49}
-        assert all(sum("tool" in line for line in it.log()) >= 25 for it in (first, second))
+        eventually(lambda: all(sum("tool" in line for line in it.log()) >= 25 for it in (first, second)))
     assert len(backend.take()) == len(desk.journal("--type", "tool.called")) == 1
 
 
@@ -104,7 +104,7 @@ def test_a_full_disk_under_sqlite_stops_writes_until_there_is_room(tmp_path, bac
         with listening([*within, *desk.command("serve")]) as server:
             with filled(disk):
                 assert_no_write_runs(desk, server.client(), "database")
-                assert any("full" in line["message"] for line in server.log())
+                eventually(lambda: any("full" in line["message"] for line in server.log()))
             assert server.client().data(*ticket()) == {}
 
 
@@ -113,7 +113,7 @@ def test_a_full_disk_under_postgres_stops_writes(tmp_path, backend):
         desk = Desk(tmp_path, backend, database.url())
         with desk.serve() as server, filled(disk):
             assert_no_write_runs(desk, server.client(), "database")
-            assert any("No space left" in line["message"] for line in server.log())
+            eventually(lambda: any("No space left" in line["message"] for line in server.log()))
 
 
 def test_a_deleted_sqlite_file_stops_writes(tmp_path, backend):
@@ -121,7 +121,7 @@ def test_a_deleted_sqlite_file_stops_writes(tmp_path, backend):
     with desk.serve() as server:
         (tmp_path / "state.db").unlink()
         assert_no_write_runs(desk, server.client(), "database")
-        assert any("its file is gone" in line["message"] for line in server.log())
+        eventually(lambda: any("its file is gone" in line["message"] for line in server.log()))
 
 
 def test_a_postgres_that_crashes_stops_writes_until_it_is_back(tmp_path, backend):

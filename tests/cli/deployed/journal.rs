@@ -1,5 +1,7 @@
 //! What `mcpgen journal` shows of a server's calls.
 
+use mcpgen_records::store::{Location, Store};
+
 use super::support::*;
 
 #[test]
@@ -106,4 +108,18 @@ fn secret_arguments_reach_the_backend_and_not_the_journal() {
     });
     assert_eq!(records[0]["payload"]["input"]["body"], redacted);
     assert_lacks(&records.to_string(), &["the-backends-key", "open-sesame", "DE89370400"]);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_first_read_does_not_replace_a_deleted_database() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::new(Location::parse("sqlite://state.db", folder.path()).unwrap()).unwrap();
+    store.flush().await.unwrap();
+    let file = folder.path().join("state.db");
+    std::fs::remove_file(&file).unwrap();
+    for outcome in [store.read(|_| Ok(())).await, store.flush().await] {
+        assert_has(&outcome.unwrap_err().to_string(), &["its file is gone"]);
+    }
+    assert!(!file.exists());
 }

@@ -1,6 +1,7 @@
 //! Jobs for the database, run on threads of their own and committed in groups.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
@@ -35,11 +36,11 @@ type Run = Box<dyn FnOnce(&mut Db<'_>) -> Result<(), DbError> + Send>;
 impl Store {
     /// Starts the threads, which connect when they get their first job.
     pub fn new(location: Location) -> Result<Self, DbError> {
-        let location = Arc::new(location);
+        let (location, has_connected) = (Arc::new(location), Arc::<AtomicBool>::default());
         let start = |writes| {
             let (sender, jobs) = sync_channel(MAX_WAITING_JOBS);
-            let location = location.clone();
-            let work = move || Worker::new(location, writes).work(&jobs);
+            let (location, has_connected) = (location.clone(), has_connected.clone());
+            let work = move || Worker::new(location, writes, has_connected).work(&jobs);
             (std::thread::Builder::new().name("state".into()).spawn(work).map(|_| sender))
                 .map_err(|cause| DbError::new(format!("cannot start a thread: {cause}")))
         };
@@ -107,14 +108,15 @@ struct Worker {
     location: Arc<Location>,
     writes: bool,
     connection: Option<Box<dyn Connection>>,
-    has_connected: bool,
+    /// Whether either worker has, since the reader's first job may come at any time.
+    has_connected: Arc<AtomicBool>,
     /// Kept so that an outage is logged once, and not for every call.
     last_error: Option<DbError>,
 }
 
 impl Worker {
-    fn new(location: Arc<Location>, writes: bool) -> Self {
-        Self { location, writes, connection: None, has_connected: false, last_error: None }
+    fn new(location: Arc<Location>, writes: bool, has_connected: Arc<AtomicBool>) -> Self {
+        Self { location, writes, connection: None, has_connected, last_error: None }
     }
 
     /// The jobs that came during one commit share the next, and so its wait for the disk.
@@ -146,10 +148,10 @@ impl Worker {
             return Ok(connection);
         }
         // A database that vanishes must not be replaced in silence by an empty one.
-        let may_create = !self.has_connected;
+        let may_create = !self.has_connected.load(Ordering::SeqCst);
         let mut connection = (self.location.connect)(may_create)?;
         schema::migrate(connection.as_mut(), may_create)?;
-        self.has_connected = true;
+        self.has_connected.store(true, Ordering::SeqCst);
         connection.begin(self.writes)?;
         Ok(connection)
     }
