@@ -98,18 +98,22 @@ fn a_server_of_hand_written_tools_needs_no_http_client() {
 
 /// Cargo warns of a profile that names a crate which the build does not have.
 #[test]
-fn a_new_crate_is_optimised_like_mcpgen_and_only_sqlite_depends_on_a_feature() {
+fn a_deployed_crate_is_optimised_like_mcpgen_and_only_sqlite_depends_on_a_feature() {
+    // All that holds for `dist`, with what it inherits.
     let [mut ours, theirs] = ["Cargo.toml", "templates/workspace.toml.tmpl"].map(|path| {
         let text = fs::read_to_string(Path::new(CHECKOUT).join(path)).unwrap();
-        text.parse::<toml::Table>().unwrap().remove("profile").unwrap()
+        let manifest: toml::Table = text.parse().unwrap();
+        let (mut settings, mut packages) = (toml::Table::new(), toml::Table::new());
+        for profile in ["release", "dist"] {
+            settings.extend(manifest["profile"][profile].as_table().unwrap().clone());
+            packages.extend(settings.remove("package").unwrap().as_table().unwrap().clone());
+        }
+        (settings, packages)
     });
-    ours["dist"]["package"].as_table_mut().unwrap().remove("mcpgen-codegen").unwrap();
-    let (crates, mut optional) = (least_dependencies("mcpgen-host"), Vec::new());
-    for profile in ["release", "dist"] {
-        assert_eq!(ours[profile], theirs[profile]);
-        let named = theirs[profile]["package"].as_table().unwrap().keys();
-        optional.extend(named.filter(|name| !crates.contains(*name)));
-    }
+    ours.1.remove("mcpgen-codegen").unwrap();
+    assert_eq!(ours, theirs);
+    let crates = least_dependencies("mcpgen-host");
+    let optional = Vec::from_iter(theirs.1.keys().filter(|name| !crates.contains(*name)));
     assert_eq!(optional, ["libsqlite3-sys"]);
 }
 
