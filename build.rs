@@ -5,6 +5,8 @@
 //! last build, and never for one in its own Git checkouts. So neither this script nor those of the
 //! libraries print `rerun-if-changed`: without it, Cargo runs a script and compiles its package
 //! whenever the package's newest file is not the one that it was last time.
+//!
+//! That does not reach the scripts themselves: give the workspace a new version when one changes.
 
 use std::collections::BTreeMap;
 use std::error::Error;

@@ -100,20 +100,22 @@ fn a_server_of_hand_written_tools_needs_no_http_client() {
 #[test]
 fn a_deployed_crate_is_optimised_like_mcpgen_and_only_sqlite_depends_on_a_feature() {
     // All that holds for `dist`, with what it inherits.
-    let [mut ours, theirs] = ["Cargo.toml", "templates/workspace.toml.tmpl"].map(|path| {
-        let text = fs::read_to_string(Path::new(CHECKOUT).join(path)).unwrap();
-        let manifest: toml::Table = text.parse().unwrap();
-        let (mut settings, mut packages) = (toml::Table::new(), toml::Table::new());
-        for profile in ["release", "dist"] {
-            settings.extend(manifest["profile"][profile].as_table().unwrap().clone());
-            packages.extend(settings.remove("package").unwrap().as_table().unwrap().clone());
-        }
-        (settings, packages)
-    });
-    ours.1.remove("mcpgen-codegen").unwrap();
-    assert_eq!(ours, theirs);
+    let [(our_settings, mut our_packages), (settings, packages)] =
+        ["Cargo.toml", "templates/workspace.toml.tmpl"].map(|path| {
+            let text = fs::read_to_string(Path::new(CHECKOUT).join(path)).unwrap();
+            let manifest: toml::Table = text.parse().unwrap();
+            let (mut settings, mut packages) = (toml::Table::new(), toml::Table::new());
+            for profile in ["release", "dist"] {
+                settings.extend(manifest["profile"][profile].as_table().unwrap().clone());
+                packages.extend(settings.remove("package").unwrap().as_table().unwrap().clone());
+            }
+            (settings, packages)
+        });
+    our_packages.remove("mcpgen-codegen").unwrap();
+    assert_eq!(our_settings, settings);
+    assert_eq!(our_packages, packages);
     let crates = least_dependencies("mcpgen-host");
-    let optional = Vec::from_iter(theirs.1.keys().filter(|name| !crates.contains(*name)));
+    let optional = Vec::from_iter(packages.keys().filter(|name| !crates.contains(*name)));
     assert_eq!(optional, ["libsqlite3-sys"]);
 }
 
