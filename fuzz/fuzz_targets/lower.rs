@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+use mcpgen_catalog::spelling::pointer_step;
 use mcpgen_catalog::{Catalog, Schema};
 use mcpgen_codegen::internal::lower_text;
 use serde_json::{Value, json};
@@ -90,7 +91,7 @@ fn pointers(value: &Value, pointer: String, all: &mut Vec<String>) {
         pointers(item, format!("{pointer}/{index}"), all);
     }
     for (key, member) in value.as_object().into_iter().flatten() {
-        pointers(member, format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), all);
+        pointers(member, format!("{pointer}/{}", pointer_step(key)), all);
     }
     all.push(pointer);
 }

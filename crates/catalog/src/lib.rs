@@ -20,6 +20,7 @@ mod rpc;
 mod schema;
 mod security;
 mod selector;
+pub mod spelling;
 mod types;
 mod xml;
 

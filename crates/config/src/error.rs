@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use mcpgen_catalog::spelling::nearest;
+
 use crate::{Config, pasting_fault};
 
 /// A fault in `mcpgen.toml`, with its place.
@@ -75,11 +77,8 @@ fn unknown_key(message: &str) -> String {
     let (key, known) = message.rsplit_once("`, expected").unwrap_or((message, ""));
     let key = key.trim_start_matches('`').escape_debug().to_string();
     let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
-    let likeness = |name: &&str| strsim::jaro_winkler(&key.to_lowercase().replace('-', "_"), name);
-    match known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(&nearest) > 0.8 => {
-            format!("unknown key `{key}`; did you mean `{nearest}`?")
-        }
-        _ => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
+    match nearest(&key, known.iter().copied()) {
+        Some(nearest) => format!("unknown key `{key}`; did you mean `{nearest}`?"),
+        None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
     }
 }

@@ -5,6 +5,7 @@
 //! `secrets` it is the other way round: a setting such as `--secrets-dir` only says how they are
 //! kept, and hiding its value would take an ordinary word out of every result.
 
+use mcpgen_catalog::spelling::fold;
 use url::Url;
 
 use crate::{cookies, user_and_password};
@@ -201,13 +202,13 @@ pub struct SecretFields {
 impl SecretFields {
     /// The usual names, and those that end in one of these.
     pub fn new(more_endings: &[String]) -> Self {
-        let endings = more_endings.iter().map(|ending| normalized(ending));
+        let endings = more_endings.iter().map(|ending| fold(ending));
         Self { more_endings: endings.filter(|ending| !ending.is_empty()).collect() }
     }
 
     /// Whether the field of this name is secret.
     pub fn contains(&self, name: &str) -> bool {
-        let name = normalized(name);
+        let name = fold(name);
         // As in `password2` and `password_confirmation`.
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let stem = stem.trim_end_matches("confirmation").trim_end_matches("confirm");
@@ -218,10 +219,6 @@ impl SecretFields {
 
 fn ends_in(name: &str, endings: &[impl AsRef<str>]) -> bool {
     endings.iter().any(|ending| name.ends_with(ending.as_ref()))
-}
-
-fn normalized(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::{Arc, OnceLock};
 
 use mcpgen_catalog::Schema;
+use mcpgen_catalog::spelling::pointer_step;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
@@ -199,7 +200,7 @@ impl Document {
                 && let Some(definition) = self.definitions.parsed(reference)
             {
                 let name = [prefix, &reference[DEFINITION_PREFIX.len()..]].concat();
-                *reference = format!("#/{path}/{}", name.replace('~', "~0").replace('/', "~1"));
+                *reference = format!("#/{path}/{}", pointer_step(&name));
                 reached.push((name, definition));
             }
         });

@@ -22,7 +22,7 @@ pub use self::part::Part;
 pub use self::portable::prose::shorten;
 pub use self::portable::{Fitted, ListOptions, ListedSchema, portable, size, size_in_codex};
 pub use self::typescript::{Signature, declarations};
-pub use self::validate::{Scalars, Undeclared, Validator, nearest};
+pub use self::validate::{Scalars, Undeclared, Validator};
 
 /// Joins names with commas until `limit` bytes are used, and counts the rest.
 pub fn list_within(names: impl IntoIterator<Item = impl AsRef<str>>, limit: usize) -> String {

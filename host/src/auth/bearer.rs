@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use hex::FromHex;
 use mcpgen_config::{Config, ConfigError};
 use mcpgen_runtime::{Caller, Server};
 use ring::digest::{SHA256, digest};
@@ -41,23 +42,17 @@ pub(super) fn hash(token: &str) -> Hash {
 
 /// The hash as the file has it.
 pub(crate) fn hash_text(token: &str) -> String {
-    format!("sha256:{}", hex(&hash(token)))
+    format!("sha256:{}", hex::encode(hash(token)))
 }
 
 /// Stands for the holder of a backend credential. Records are kept under it, so it cannot change.
 pub(super) fn fingerprint(credential: &str) -> String {
     let length = (credential.len() as u64).to_be_bytes();
-    hex(&digest(&SHA256, &[&length, credential.as_bytes()].concat()).as_ref()[..12])
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&digest(&SHA256, &[&length, credential.as_bytes()].concat()).as_ref()[..12])
 }
 
 fn parse_hash(text: &str) -> Option<Hash> {
-    let digits = text.strip_prefix("sha256:")?.chars().map(|digit| digit.to_digit(16));
-    let digits: [u32; 64] = digits.collect::<Option<Vec<_>>>()?.try_into().ok()?;
-    Some(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8))
+    Hash::from_hex(text.strip_prefix("sha256:")?).ok()
 }
 
 #[derive(Default)]

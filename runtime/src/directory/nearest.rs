@@ -1,4 +1,7 @@
-//! The name that a mistyped one was probably meant to be.
+//! The tool that a mistyped name was probably meant to be.
+//!
+//! `spelling::nearest` suits a few short names. Tools come in thousands, and their names share long
+//! starts, which that function would give too much weight.
 
 /// Edit distance costs the product of two lengths, so it is measured for only this many names.
 const SHORTLIST: usize = 32;

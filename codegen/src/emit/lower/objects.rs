@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use mcpgen_catalog::Schema;
+use mcpgen_catalog::spelling::pointer_step;
 use serde_json::Value;
 
 use super::{Definition, Lowerer, SchemaPlace, any_of, description};
@@ -56,7 +57,7 @@ impl Lowerer<'_> {
     fn structure(&mut self, schema: &Value, place: &SchemaPlace) -> TypeShape {
         let required = required(schema);
         let fields = properties(schema).map(|(key, property)| {
-            let step = format!("properties/{}", key.replace('~', "~0").replace('/', "~1"));
+            let step = format!("properties/{}", pointer_step(key));
             let ty = self.lower(property, &place.part(&ident::pascal(key, "")).at(&step));
             self.count(&ty);
             let (required, description) =

@@ -1,9 +1,9 @@
 //! Collects warnings, and finds their JSON pointers in one pass at the end.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use mcpgen_catalog::spelling::pointer_step;
 
 use crate::source::node::{Document, Node, NodeId};
 use crate::warning::Warning;
@@ -64,10 +64,7 @@ fn find(node: Node<'_>, pointer: &mut String, locations: &mut HashMap<NodeId, St
         *location = shortened(pointer);
     }
     let length = pointer.len();
-    let members = node.members().map(|(key, it)| match key.contains(['~', '/']) {
-        true => (Cow::from(key.replace('~', "~0").replace('/', "~1")), it),
-        false => (key.into(), it),
-    });
+    let members = node.members().map(|(key, it)| (pointer_step(key), it));
     let items = node.items().enumerate().map(|(index, item)| (index.to_string().into(), item));
     for (step, child) in members.chain(items) {
         pointer.extend(["/", &step]);

@@ -1,6 +1,7 @@
 //! A reply's `errors`: what they mean, and the part of them that is passed on.
 
 use mcpgen_catalog::GraphqlBinding;
+use mcpgen_catalog::spelling::fold;
 use mcpgen_core::ErrorCode;
 use serde_json::{Map, Value, json};
 
@@ -216,11 +217,6 @@ fn meaning(code: &Value) -> Option<ErrorCode> {
     let code = fold(&code);
     let found = CODES.iter().find(|(_, parts)| parts.iter().any(|part| code.contains(part)));
     found.map(|(meaning, _)| *meaning)
-}
-
-/// Without case and punctuation, so that `NOT_FOUND` and `not-found` are one.
-fn fold(code: &str) -> String {
-    code.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase()
 }
 
 fn before_trace(text: &str) -> &str {

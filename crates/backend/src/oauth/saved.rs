@@ -224,7 +224,7 @@ pub async fn renewals_saved() {
 
 pub(crate) fn hash(key: &Value) -> String {
     let digest = digest(&SHA256, key.to_string().as_bytes());
-    digest.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&digest.as_ref()[..16])
 }
 
 fn encode(login: &impl Serialize) -> io::Result<Vec<u8>> {

@@ -36,9 +36,5 @@ pub fn hash(parts: &[&str]) -> String {
         digest.update(&(part.len() as u64).to_be_bytes());
         digest.update(part.as_bytes());
     }
-    hex(digest)
-}
-
-pub(crate) fn hex(digest: Context) -> String {
-    digest.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(digest.finish())
 }

@@ -9,8 +9,6 @@ use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::store::ids;
-
 const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_PATH_BYTES: usize = 1024;
 /// So many strings in one call's arguments are tried as paths.
@@ -109,7 +107,7 @@ fn sha256(path: &Path) -> io::Result<String> {
     let mut buffer = vec![0; 64 << 10];
     loop {
         match file.read(&mut buffer)? {
-            0 => return Ok(ids::hex(digest)),
+            0 => return Ok(hex::encode(digest.finish())),
             read => digest.update(&buffer[..read]),
         }
     }

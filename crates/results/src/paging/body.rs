@@ -1,8 +1,7 @@
 //! What a reply's body says around its items.
 
+use mcpgen_catalog::spelling::fold;
 use mcpgen_core::json_text::scan;
-
-use super::fold;
 
 /// Objects that hold facts about the page, and not data. Names are as [`fold`] writes them.
 const HOLDERS: &[&str] = &[

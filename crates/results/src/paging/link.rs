@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
+use mcpgen_catalog::spelling::fold;
 use mcpgen_core::pins::LooseName;
 use mcpgen_core::secrets::REDACTED;
 use mcpgen_core::text::split_unquoted;
 use serde_json::{Value, json};
 
+use super::Arguments;
 use super::plan::{PagingArgument, PagingPlan};
-use super::{Arguments, fold};
 
 /// Parts of the names of undeclared parameters that turn pages, as [`fold`] writes them.
 const TOKENS: &[&str] = &[

@@ -268,8 +268,3 @@ impl Page<'_> {
         argument.set(arguments, &size.to_string())
     }
 }
-
-/// A name without case and punctuation, so that `next_page` and `nextPage` are one.
-fn fold(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
-}

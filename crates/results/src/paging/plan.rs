@@ -1,5 +1,6 @@
 //! Which of an operation's arguments turn its pages.
 
+use mcpgen_catalog::spelling::fold;
 use mcpgen_catalog::{Location, Operation, Schema};
 use mcpgen_core::json_text::scan;
 use mcpgen_core::pins::LooseName;
@@ -7,8 +8,8 @@ use mcpgen_rules::Paging;
 use mcpgen_schema::Document;
 use serde_json::{Map, Value};
 
+use super::Arguments;
 use super::relay::Relay;
-use super::{Arguments, fold};
 
 // Names of arguments as `fold` writes them. Where a tool has several, the earliest here is taken.
 const CURSORS: &[&str] = &[

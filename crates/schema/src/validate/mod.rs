@@ -23,7 +23,6 @@ use mcpgen_core::{Error, Result};
 use serde_json::{Map, Value};
 
 use self::clock::Clock;
-pub use self::near_miss::nearest;
 use self::place::Place;
 pub use self::scalars::Scalars;
 pub use self::undeclared::Undeclared;

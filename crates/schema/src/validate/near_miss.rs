@@ -1,23 +1,12 @@
-//! Names that are alike: the nearest of several, and those so near that one is a slip for the other.
+//! Names that are so alike that one is a slip for the other.
 
 use mcpgen_core::text::{Length, head};
-
-/// How alike two names must be for one to be suggested for the other, from 0 to 1.
-const MIN_SIMILARITY: f64 = 0.8;
 
 // The letters that the longer of two names needs for one edit to count as a slip. Shorter words
 // are often one edit apart, most of all by a replaced letter: `state` and `stage`.
 const MIN_FOR_A_SWAP: usize = 4;
 const MIN_FOR_A_MISSING_LETTER: usize = 5;
 const MIN_FOR_A_REPLACED_LETTER: usize = 7;
-
-/// The name to suggest in place of one that is wrong.
-pub fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
-    let name = Folded::new(name);
-    let scored = known.map(|known| (strsim::jaro_winkler(&name.0, &Folded::new(known).0), known));
-    let (similarity, nearest) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (similarity >= MIN_SIMILARITY).then_some(nearest)
-}
 
 /// A name without its case and its separators.
 pub(super) struct Folded(String);
@@ -27,7 +16,7 @@ impl Folded {
         Self(head(name, Length::Bytes(128)).to_lowercase().replace(['_', '-', ' ', '.', '$'], ""))
     }
 
-    /// Much stricter than [`nearest`], since this refuses a call that would otherwise be sent.
+    /// Much stricter than a suggestion, since this refuses a call that would otherwise be sent.
     pub(super) fn is_near_miss_of(&self, other: &Self) -> bool {
         let (a, b) = (self.0.as_str(), other.0.as_str());
         let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use mcpgen_catalog::spelling::pointer_step;
 use mcpgen_core::text::{Length, head};
 
 const MAX_NAME_BYTES: usize = 64;
@@ -19,9 +20,7 @@ impl Place<'_> {
     pub(super) fn pointer(&self) -> String {
         match self {
             Self::Root => String::new(),
-            Self::Field(parent, name) => {
-                format!("{}/{}", parent.pointer(), name.replace('~', "~0").replace('/', "~1"))
-            }
+            Self::Field(parent, name) => format!("{}/{}", parent.pointer(), pointer_step(name)),
             Self::Item(parent, index) => format!("{}/{index}", parent.pointer()),
         }
     }

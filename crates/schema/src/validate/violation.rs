@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use mcpgen_catalog::Types;
+use mcpgen_catalog::spelling::nearest;
 use mcpgen_core::error::Issue;
 use mcpgen_core::json_text::long_numbers;
 use mcpgen_core::text::{Length, cut};
@@ -11,7 +12,6 @@ use serde_json::{Number, Value};
 
 use super::Validator;
 use super::expected::Expected;
-use super::near_miss::nearest;
 use super::place::Place;
 use crate::compiled::{Bound, Fields, Node, Pattern, Size};
 use crate::list_within;

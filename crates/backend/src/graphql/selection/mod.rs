@@ -12,13 +12,13 @@ mod parse;
 mod values;
 
 use mcpgen_catalog::names::SELECT;
+use mcpgen_catalog::spelling::nearest;
 use mcpgen_catalog::{
     GraphqlArgument, GraphqlBinding, GraphqlKind, GraphqlRequest, GraphqlRoot, GraphqlTypeKind,
     Operation,
 };
 use mcpgen_core::pins::Pin;
 use mcpgen_core::{Error, Output, Result};
-use mcpgen_schema::nearest;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::check::Checked;
