@@ -100,6 +100,23 @@ fn secrets_of_command(previous: &str, line: &str) -> Vec<String> {
     secrets.filter(|secret| !secret.is_empty() && !secret.contains('$')).collect()
 }
 
+/// Whether a secret has a variable, and what is written around it only says whose or what it is:
+/// `Bearer ${KEY}`, `ann:${WORD}`, `key=${KEY}; lang=en`. Text that is joined to the variable, or
+/// that follows it without a name, may be the secret's other half.
+fn only_frames(secret: &str, mark: &str) -> bool {
+    let mut pieces = secret.rsplit(mark);
+    let mut after = pieces.next().unwrap_or_default().split([' ', ';', ',']);
+    let is_blank = |text: &str| !text.contains(char::is_alphanumeric);
+    let is_apart = |before: &str| before.rsplit([' ', ':', '=']).take(1).all(is_blank);
+    // The parts of an address are judged one by one.
+    let is_address = secret.contains("://");
+    secret.contains(mark)
+        && (is_address
+            || (pieces.all(is_apart)
+                && after.next().is_none_or(is_blank)
+                && after.all(|word| is_blank(word) || word.contains('='))))
+}
+
 impl Leaf {
     pub(super) fn path(&self) -> Vec<&str> {
         self.keys.iter().map(String::as_str).collect()
@@ -151,8 +168,9 @@ impl Leaf {
         };
         // A web address may have a key as its user, but a database's user is only a name.
         let is_user = |it: &str| !value.starts_with("http") && value.contains(&format!("://{it}@"));
-        let is_written =
-            |secret: &String| !(secret.contains(mark) || is_user(secret)) || has_key("", secret);
+        let is_written = |secret: &String| {
+            !(only_frames(secret, mark) || is_user(secret)) || has_key("", secret)
+        };
         let is_in_command = || secrets_of_command(&self.previous, value).iter().any(is_written);
         // The addresses of an OAuth provider are public, and often have a tenant's id.
         let is_provider = self.keys.iter().any(|key| key == "auth" || key == "schemes");
@@ -180,6 +198,11 @@ mod tests {
             "backend.token = 'pear'",
             "backend.token = '${TOKEN:-pear}'",
             "backend.token = 'pear9f8e7d6c5b4a${REST}'",
+            "backend.token = '${LOGIN}:pear'",
+            "backend.auth = { username = 'ann', password = 'pear-${CODE}' }",
+            "backend.headers.Authorization = 'ApiToken=${LOGIN}=pear'",
+            "backend.headers.Authorization = '${SCHEME} pear'",
+            "backend.base_url = 'https://ann:${CODE}pear@api.example.com'",
             "[backend]\n# token = 'pear'",
             "[backend]\ntimeout = '5s' # token = 'pear'",
             "backend.headers.Authorization = 'token pear'",
@@ -224,6 +247,9 @@ mod tests {
         for text in [
             "backend.token = '${TOKEN}'",
             "backend.token = '${TOKEN:-}'",
+            "backend.token = '${LOGIN}:${WORD}'",
+            "backend.headers.Authorization = 'Token token=\"${KEY}\", version=2'",
+            "mounts.a = { command = 'run', env.DSN = 'postgres://ann:${WORD}@db/shop' }",
             "# headers = { Authorization = \"token ${API_TOKEN}\" }",
             "backend.headers = { X-Api-Version = '2024-06-01', X-Tenant-Id = '9f8e7d6c5b4a3f' }",
             "backend.auth = { token = '${KEY}', cookie = 'session', token_url = 'https://a.example/token' }",
