@@ -130,9 +130,12 @@ fn a_link_stays_a_link_and_permissions_stay() {
 fn a_refusal_changes_nothing_and_repeats_no_secret() {
     let (json, toml) = ("project/.cursor/mcp.json", CODEX);
     let taken = r#"{"mcpServers": {"desk": {"url": "http://127.0.0.1:9"}}}"#;
+    let args_twice = r#"{"mcpServers": {"desk": {"command": "mcpgen", "args": [], "args": []}}}"#;
     for (words, file, saved, status, said) in [
         ("cursor", json, "{\"a\": \"hunter2\" ", 1, "not valid JSON"),
         ("cursor", json, "{\"mcpServers\": []}", 1, "not an object"),
+        ("cursor", json, r#"{"mcpServers": {}, "mcpServers": {}}"#, 1, "stands twice"),
+        ("cursor", json, args_twice, 1, "`args` stands twice"),
         ("cursor", json, taken, 1, "--force"),
         ("codex", toml, "\nkey = \"hunter2", 1, "line 2"),
         ("codex", toml, "mcp_servers.desk.command = 'other'", 1, "--force"),
@@ -168,6 +171,29 @@ fn a_refusal_changes_nothing_and_repeats_no_secret() {
             assert!(text.contains("serve") && !text.contains("url") && !text.contains("other"));
         }
     }
+}
+
+#[test]
+fn installing_again_names_the_flags_that_are_lost_and_not_their_values() {
+    for client in ["cursor", "codex"] {
+        let home = Home::new();
+        let install = |flags: &str| home.install(&[client]).args(flags.split(' ')).exits(0).err;
+        assert!(!install("--exclude tag:admin --exclude open_* --scripts").contains("no longer"));
+        let said = install("--exclude open_* --allow-writes");
+        assert_has(&said, &["no longer has its earlier --exclude, --scripts;"]);
+        assert!(!said.contains("admin"), "{said}");
+        assert!(!install("--allow-writes --scripts -- --exclude=open_*").contains("no longer"));
+    }
+}
+
+#[test]
+fn the_database_is_the_same_file_from_any_folder() {
+    let home = Home::new();
+    let shown = home.install(&["cursor", "--print", "--state", "sqlite://state.db"]).exits(0).out;
+    let entry = parse(&shown);
+    let url = entry["mcpServers"]["desk"]["args"].as_array().unwrap().last().unwrap();
+    let file = PathBuf::from(url.as_str().unwrap().strip_prefix("sqlite://").unwrap());
+    assert!(file.is_absolute() && file.ends_with("project/state.db"), "{url}");
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! An entry in Codex's `config.toml`.
 
+use std::collections::BTreeSet;
+
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::entry::{Entry, Present, Server};
+use super::entry::{Edited, Entry, Present, Server};
 use super::remote::Remote;
 
 /// Adds the entry. One that exists gets the new command, and keeps whatever the user added to it.
-pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<String, String> {
+pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<Edited, String> {
     // The parser's own account quotes the line, which may hold a secret.
     let mut document: DocumentMut = text.parse().map_err(|cause: toml_edit::TomlError| {
         let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
@@ -14,10 +16,12 @@ pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<String, String> {
         format!("not valid TOML on line {line}: {cause}; correct it, or use --print")
     })?;
     let servers = table(document.as_table_mut(), "mcp_servers")?;
-    if let Some(item) = servers.get(&entry.name)
-        && entry.replaces(&present(item))?
-    {
-        servers.remove(&entry.name);
+    let mut lost_flags = BTreeSet::new();
+    if let Some(present) = servers.get(&entry.name).map(present) {
+        lost_flags = entry.flags_lost_from(&present);
+        if entry.replaces(&present)? {
+            servers.remove(&entry.name);
+        }
     }
 
     let own = table(servers, &entry.name)?;
@@ -44,7 +48,7 @@ pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<String, String> {
             }
         }
     }
-    Ok(document.to_string())
+    Ok(Edited { text: document.to_string(), lost_flags })
 }
 
 /// Removes each other way of giving a token.

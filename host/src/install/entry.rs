@@ -1,5 +1,7 @@
 //! What a client is to be told of a server, in no client's form yet.
 
+use std::collections::BTreeSet;
+
 use super::launch::Launch;
 use super::remote::Remote;
 use crate::commands::Client;
@@ -23,7 +25,24 @@ pub(super) struct Present<'a> {
     pub url: Option<&'a str>,
 }
 
+/// A client's file with the entry in it.
+pub(super) struct Edited {
+    pub text: String,
+    /// The flags that the entry had before, and that are gone or changed.
+    pub lost_flags: BTreeSet<String>,
+}
+
 impl Entry {
+    /// One of them may have been a guard, such as `--exclude`, so the user is told.
+    pub(super) fn flags_lost_from(&self, present: &Present<'_>) -> BTreeSet<String> {
+        match &self.server {
+            Server::Local(launch) if self.is_same_server(present) => {
+                launch.flags_lost_from(&present.arguments)
+            }
+            _ => BTreeSet::new(),
+        }
+    }
+
     /// Whether what is present must go first. Another server's entry is never updated in place,
     /// since this one would inherit its credentials.
     pub(super) fn replaces(&self, present: &Present<'_>) -> Result<bool, String> {

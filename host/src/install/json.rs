@@ -1,10 +1,12 @@
 //! An entry in a client's JSON, which may have comments.
 
+use std::collections::BTreeSet;
+
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::entry::{Entry, Present, Server};
+use super::entry::{Edited, Entry, Present, Server};
 use super::launch::Launch;
 use super::remote::Remote;
 use super::variables::CERTIFICATES;
@@ -15,25 +17,29 @@ use crate::flags::variable;
 const OLD_URL: &str = "httpUrl";
 
 /// Adds the entry. One that exists gets the new command, and keeps whatever the user added to it.
-pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<String, String> {
+pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<Edited, String> {
     let Entry { client, ref name, .. } = *entry;
     let root = CstRootNode::parse(text, &ParseOptions::default())
         .map_err(|cause| format!("not valid JSON: {cause}; correct it, or use --print"))?;
     let top =
         root.object_value_or_create().ok_or("it is not an object; correct it, or use --print")?;
     let servers = object(&top, if client == Client::Vscode { "servers" } else { "mcpServers" })?;
+    let mut lost_flags = BTreeSet::new();
     if let Some(property) = servers.get(name) {
         let present = property.value().and_then(|it| it.to_serde_value()).unwrap_or_default();
         let words = present["args"].as_array().into_iter().flatten();
         let arguments = words.filter_map(Value::as_str).collect();
         let url = present[OLD_URL].as_str().or(present["url"].as_str());
         let command = present["command"].as_str();
-        if entry.replaces(&Present { command, arguments, url })? {
+        let present = Present { command, arguments, url };
+        lost_flags = entry.flags_lost_from(&present);
+        if entry.replaces(&present)? {
             property.set_value(CstInputValue::Object(Vec::new()));
         }
     }
 
     let own = object(&servers, name)?;
+    ["type", "command", "args", "url"].iter().try_for_each(|key| refuse_repeated(&own, key))?;
     match &entry.server {
         Server::Local(launch) => write_launch(&own, client, launch)?,
         Server::Remote(remote) => {
@@ -43,7 +49,7 @@ pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<String, String> {
             write_remote(&top, &own, client, remote)?;
         }
     }
-    Ok(root.to_string())
+    Ok(Edited { text: root.to_string(), lost_flags })
 }
 
 fn write_launch(entry: &CstObject, client: Client, launch: &Launch) -> Result<(), String> {
@@ -81,9 +87,7 @@ fn write_remote(
     };
     if let Some(token) = token {
         let headers = object(entry, "headers")?;
-        let mut names =
-            headers.properties().into_iter().filter_map(|it| it.name()?.decoded_value().ok());
-        let spelt = names.find(|name| name.eq_ignore_ascii_case("authorization"));
+        let spelt = keys(&headers).find(|name| name.eq_ignore_ascii_case("authorization"));
         set(&headers, spelt.as_deref().unwrap_or("Authorization"), format!("Bearer {token}"));
     }
     Ok(())
@@ -119,8 +123,21 @@ fn declare_input(top: &CstObject, id: &str) -> Result<String, String> {
 }
 
 fn object(parent: &CstObject, key: &str) -> Result<CstObject, String> {
+    refuse_repeated(parent, key)?;
     (parent.object_value_or_create(key))
         .ok_or_else(|| format!("`{key}` is not an object; correct it, or use --print"))
+}
+
+/// We would change the first of them, and most clients read the last.
+fn refuse_repeated(object: &CstObject, key: &str) -> Result<(), String> {
+    match keys(object).filter(|name| name == key).count() {
+        0 | 1 => Ok(()),
+        _ => Err(format!("`{key}` stands twice in one object; keep only one, or use --print")),
+    }
+}
+
+fn keys(object: &CstObject) -> impl Iterator<Item = String> {
+    object.properties().into_iter().filter_map(|it| it.name()?.decoded_value().ok())
 }
 
 /// A value that is already right keeps its layout.

@@ -1,11 +1,12 @@
 //! How a client is to start the server, from whatever folder it is in.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
-use mcpgen_config::Config;
+use mcpgen_config::{Config, DatabaseUrl};
 use mcpgen_net::{has_key_in_path, may_hold_secret};
 use mcpgen_runtime::ServerBuilder;
 use mcpgen_runtime::internal::Settings;
@@ -97,6 +98,23 @@ impl Launch {
         command.is_some_and(|it| Path::new(it).file_stem() == program)
             && !(is_other && program.is_some_and(|name| name == "mcpgen"))
     }
+
+    /// The flags of an earlier entry that this one lacks, or has with another value. Values are
+    /// left out, since the user may have written a secret there.
+    pub(super) fn flags_lost_from(&self, earlier: &[&str]) -> BTreeSet<String> {
+        let kept = settings(&Vec::from_iter(self.arguments.iter().map(String::as_str)));
+        let lost = settings(earlier).into_iter().filter(|setting| !kept.contains(setting));
+        lost.map(|(flag, _)| flag.escape_debug().to_string()).collect()
+    }
+}
+
+/// Each flag, with its value if it has one.
+fn settings<'a>(words: &[&'a str]) -> Vec<(&'a str, Option<&'a str>)> {
+    let flags = words.iter().enumerate().filter(|(_, word)| word.starts_with("--"));
+    let next = |at: usize| words.get(at + 1).copied().filter(|next| !next.starts_with("--"));
+    flags
+        .map(|(at, &word)| word.split_once('=').map_or((word, next(at)), |it| (it.0, Some(it.1))))
+        .collect()
 }
 
 fn source<'a>(arguments: &[&'a str]) -> Option<&'a str> {
@@ -118,9 +136,10 @@ pub fn typed_flags(command: &Command, matches: &ArgMatches) -> Vec<String> {
     for flag in command.get_arguments().filter(is_typed) {
         let name = format!("--{}", flag.get_long().unwrap_or_default());
         for value in matches.get_raw(flag.get_id().as_str()).into_iter().flatten() {
-            let value = match name.ends_with("config") {
-                true => absolute(Path::new(value)),
-                false => value.to_string_lossy().into_owned(),
+            let value = match name.as_str() {
+                "--config" | "--add-config" => absolute(Path::new(value)),
+                "--state" => absolute_database(&value.to_string_lossy()),
+                _ => value.to_string_lossy().into_owned(),
             };
             match flag.is_require_equals_set() {
                 true if value == "true" => words.push(name.clone()),
@@ -130,6 +149,17 @@ pub fn typed_flags(command: &Command, matches: &ArgMatches) -> Vec<String> {
         }
     }
     words
+}
+
+fn absolute_database(url: &str) -> String {
+    match DatabaseUrl::parse(url) {
+        // These name no file, and the server says so.
+        Some(DatabaseUrl::Sqlite("" | ":memory:")) => url.to_owned(),
+        Some(DatabaseUrl::Sqlite(file)) if !Path::new(file).has_root() => {
+            format!("sqlite://{}", absolute(Path::new(file)))
+        }
+        _ => url.to_owned(),
+    }
 }
 
 /// Symbolic links are not resolved, since one often points at whichever version is current.

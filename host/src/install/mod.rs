@@ -13,7 +13,7 @@ use std::path::Path;
 
 use clap::Args;
 
-use self::entry::{Entry, Server};
+use self::entry::{Edited, Entry, Server};
 use self::file::SettingsFile;
 pub use self::launch::{Launch, absolute, typed_flags};
 use self::remote::Remote;
@@ -99,13 +99,22 @@ impl InstallArgs {
         };
         if self.print {
             eprintln!("For {shown}:");
-            return print(with_entry("")?.trim_end());
+            return print(with_entry("")?.text.trim_end());
         }
         if *client == Client::Codex {
             self.check_other_file(entry, &path)?;
         }
         let file = SettingsFile::read(&path)?;
-        print(&match file.replace(&with_entry(&file.text)?)? {
+        let Edited { text, lost_flags } = with_entry(&file.text)?;
+        let is_changed = file.replace(&text)?;
+        if !lost_flags.is_empty() {
+            eprintln!(
+                "note: the entry no longer has its earlier {}; \
+                 to keep a flag, give it to `install` again",
+                Vec::from_iter(lost_flags).join(", ")
+            );
+        }
+        print(&match is_changed {
             true => format!("Wrote `{name}` to {shown}. Restart {client} to use it."),
             false => format!("`{name}` is up to date in {shown}."),
         })

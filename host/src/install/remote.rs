@@ -57,8 +57,9 @@ impl Remote {
             return refuse(
                 "the file of claude-desktop takes no remote server; add it in the app, under \
                  Settings > Connectors > Add custom connector. For a server that needs a token, \
-                 or that the internet cannot reach, let mcpgen relay it: \
-                 `mcpgen install claude-desktop --kind mcp --url URL`",
+                 or that the internet cannot reach, let mcpgen relay it: in relay.toml, give \
+                 [source] its `url` and `kind = \"mcp\"`, and [backend.auth] a `command` that \
+                 prints the token; then run `mcpgen install claude-desktop --config relay.toml`",
             );
         }
         Ok(Self { url, token_variable: token_variable.map(str::to_owned) })
