@@ -49,6 +49,21 @@ fn the_token_reaches_the_backend_and_nothing_else() {
 }
 
 #[test]
+fn a_tool_that_writes_is_suggested_only_for_a_slip_in_its_name() {
+    let paths = ["delete_repo", "lock_door", "set_colour"]
+        .map(|name| (format!("/{name}"), json!({"post": {"operationId": name}})));
+    let backend = Backend::start(|_| Reply::json("{}"));
+    let api = Deployment::of_paths(Value::from_iter(paths), &backend, "policy.allow_writes = true");
+    let advice = |name| api.mcpgen(&["call", name]).exits(1).out;
+    for opposite in ["create_repo", "undelete_repo", "unlock_door", "get_colour"] {
+        assert_has(&advice(opposite), &["Use a name from the tool list."]);
+    }
+    for slip in ["delete_repos", "delte_repo", "deleteRepo"] {
+        assert_has(&advice(slip), &["Did you mean `delete_repo`?"]);
+    }
+}
+
+#[test]
 fn list_and_call_work_from_a_terminal() {
     let backend = Backend::start(|request| match request.target.as_str() {
         "/books/7" => Reply::json("{\n \"price\": 1.10 }"),

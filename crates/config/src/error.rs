@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mcpgen_catalog::spelling::nearest;
+use mcpgen_catalog::spelling::{Folded, nearest};
 
 use crate::{Config, pasting_fault};
 
@@ -77,7 +77,10 @@ fn unknown_key(message: &str) -> String {
     let (key, known) = message.rsplit_once("`, expected").unwrap_or((message, ""));
     let key = key.trim_start_matches('`').escape_debug().to_string();
     let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
-    match nearest(&key, known.iter().copied()) {
+    // A key that is only alike may do the opposite: `allow` for `disallow`.
+    let given = Folded::new(&key);
+    match nearest(&key, known.iter().copied().filter(|it| given.is_near_miss_of(&Folded::new(it))))
+    {
         Some(nearest) => format!("unknown key `{key}`; did you mean `{nearest}`?"),
         None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
     }

@@ -285,6 +285,15 @@ mod tests {
     }
 
     #[test]
+    fn a_key_that_means_something_else_is_not_suggested() {
+        for text in
+            ["policy.disallow = []", "policy.disallow_writes = true", "source.allow_writes = true"]
+        {
+            assert!(parse(text).unwrap_err().contains("; the keys here are "), "{text}");
+        }
+    }
+
+    #[test]
     fn an_error_never_repeats_a_value() {
         for text in [
             "[backend]\nheaders = \"hunter2\"",

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mcpgen_catalog::names::MAX_LENGTH;
+use mcpgen_catalog::spelling::Folded;
 use mcpgen_catalog::{Effect, Operation};
 use mcpgen_core::text::{Length, head};
 use mcpgen_core::{Error, ErrorCode};
@@ -184,11 +185,20 @@ impl View<'_> {
     /// Suggests only what this caller may use.
     pub(crate) fn unknown(&self, name: &str) -> Error {
         let name = head(name, Length::Chars(2 * MAX_LENGTH));
-        let advice = match nearest(name, self.usable().map(|entry| entry.name.as_str())) {
+        let nearest = nearest(name, self.usable().map(|entry| entry.name.as_str()));
+        let advice = match nearest.filter(|tool| self.is_safe_guess(name, tool)) {
             Some(nearest) => format!("Did you mean `{nearest}`?"),
             None if self.is_searched() => "Look for one with find_tools.".to_owned(),
             None => "Use a name from the tool list.".to_owned(),
         };
         Error::new(ErrorCode::NotFound, format!("There is no tool `{name}`. {advice}"))
+    }
+
+    /// Models follow suggestions, so a tool that writes is suggested only for a slip in its name:
+    /// not `delete_repo` for `create_repo`, and not `set_user` for `get_user`.
+    fn is_safe_guess(&self, name: &str, tool: &str) -> bool {
+        let only_reads = self.registry.get(tool).is_some_and(|it| it.effect == Effect::Read);
+        let meant_to_read = name.contains("get") && !tool.contains("get");
+        only_reads || (!meant_to_read && Folded::new(name).is_near_miss_of(&Folded::new(tool)))
     }
 }

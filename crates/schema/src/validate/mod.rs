@@ -5,7 +5,6 @@ mod coerce;
 mod containers;
 mod expected;
 mod long_numbers;
-mod near_miss;
 mod place;
 mod scalars;
 mod undeclared;

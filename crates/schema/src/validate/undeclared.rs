@@ -4,12 +4,11 @@
 use std::collections::BTreeSet;
 use std::ptr;
 
-use mcpgen_catalog::spelling::nearest;
+use mcpgen_catalog::spelling::{Folded, nearest};
 use mcpgen_core::error::Issue;
 use mcpgen_core::text::{Length, cut};
 use serde_json::{Map, Value};
 
-use super::near_miss::Folded;
 use super::place::Place;
 use super::walk::{MAX_ISSUES, Walk};
 use crate::compiled::{Fields, Node, Rule};

@@ -1,6 +1,10 @@
 //! Comparing names that are spelt differently, and spelling a key in a JSON pointer.
 
+mod near_miss;
+
 use std::borrow::Cow;
+
+pub use self::near_miss::Folded;
 
 /// How alike two names must be for one to be suggested for the other, from 0 to 1.
 const MIN_SIMILARITY: f64 = 0.8;

@@ -1,6 +1,6 @@
 //! Names that are so alike that one is a slip for the other.
 
-use mcpgen_core::text::{Length, head};
+use super::MAX_COMPARED_CHARS;
 
 // The letters that the longer of two names needs for one edit to count as a slip. Shorter words
 // are often one edit apart, most of all by a replaced letter: `state` and `stage`.
@@ -9,15 +9,18 @@ const MIN_FOR_A_MISSING_LETTER: usize = 5;
 const MIN_FOR_A_REPLACED_LETTER: usize = 7;
 
 /// A name without its case and its separators.
-pub(super) struct Folded(String);
+pub struct Folded(String);
 
 impl Folded {
-    pub(super) fn new(name: &str) -> Self {
-        Self(head(name, Length::Bytes(128)).to_lowercase().replace(['_', '-', ' ', '.', '$'], ""))
+    /// Other punctuation stays, so `id[]` is not `id`.
+    pub fn new(name: &str) -> Self {
+        let start = String::from_iter(name.chars().take(MAX_COMPARED_CHARS));
+        Self(start.to_lowercase().replace(['_', '-', ' ', '.', '$'], ""))
     }
 
-    /// Much stricter than a suggestion, since this refuses a call that would otherwise be sent.
-    pub(super) fn is_near_miss_of(&self, other: &Self) -> bool {
+    /// Much stricter than [`nearest`](super::nearest), for where a wrong guess does harm. Opposites
+    /// such as `lock` and `unlock` are near, and neither is a slip for the other.
+    pub fn is_near_miss_of(&self, other: &Self) -> bool {
         let (a, b) = (self.0.as_str(), other.0.as_str());
         let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
         !short.is_empty() && (short == long || is_plural(long, short) || is_typo(short, long))
