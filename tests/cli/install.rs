@@ -131,11 +131,17 @@ fn a_refusal_changes_nothing_and_repeats_no_secret() {
     let (json, toml) = ("project/.cursor/mcp.json", CODEX);
     let taken = r#"{"mcpServers": {"desk": {"url": "http://127.0.0.1:9"}}}"#;
     let args_twice = r#"{"mcpServers": {"desk": {"command": "mcpgen", "args": [], "args": []}}}"#;
+    let header_twice = r#"{"mcpServers": {"remote": {"url": "http://127.0.0.1:9",
+        "headers": {"Authorization": "a", "Authorization": "hunter2"}}}}"#;
+    let other_source =
+        r#"{"mcpServers": {"desk": {"command": "mcpgen", "args": ["--spec=other"]}}}"#;
     for (words, file, saved, status, said) in [
         ("cursor", json, "{\"a\": \"hunter2\" ", 1, "not valid JSON"),
         ("cursor", json, "{\"mcpServers\": []}", 1, "not an object"),
         ("cursor", json, r#"{"mcpServers": {}, "mcpServers": {}}"#, 1, "stands twice"),
         ("cursor", json, args_twice, 1, "`args` stands twice"),
+        ("cursor --remote http://127.0.0.1:9 --token-env KEY", json, header_twice, 1, "twice"),
+        ("cursor", json, other_source, 1, "--force"),
         ("cursor", json, taken, 1, "--force"),
         ("codex", toml, "\nkey = \"hunter2", 1, "line 2"),
         ("codex", toml, "mcp_servers.desk.command = 'other'", 1, "--force"),
@@ -157,6 +163,7 @@ fn a_refusal_changes_nothing_and_repeats_no_secret() {
         ("cursor --remote http://127.0.0.1:9 --config mcpgen.toml", json, "{}", 2, "--config is"),
         ("cursor --remote http://127.0.0.1:9 -- hunter2", json, "{}", 2, "what follows --"),
         ("claude-desktop --remote http://127.0.0.1:9", json, "{}", 2, "Connectors"),
+        ("claude-desktop --remote http://127.0.0.1:9", json, "{}", 2, "--config relay.toml"),
         ("cursor --spec missing.yaml", json, "{}", 1, "missing.yaml"),
     ] {
         let (home, words) = (Home::new(), Vec::from_iter(words.split(' ')));

@@ -39,7 +39,6 @@ pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<Edited, String> {
     }
 
     let own = object(&servers, name)?;
-    ["type", "command", "args", "url"].iter().try_for_each(|key| refuse_repeated(&own, key))?;
     match &entry.server {
         Server::Local(launch) => write_launch(&own, client, launch)?,
         Server::Remote(remote) => {
@@ -54,10 +53,10 @@ pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<Edited, String> {
 
 fn write_launch(entry: &CstObject, client: Client, launch: &Launch) -> Result<(), String> {
     if matches!(client, Client::ClaudeCode | Client::Cursor | Client::Vscode) {
-        set(entry, "type", "stdio");
+        set(entry, "type", "stdio")?;
     }
-    set(entry, "command", launch.command.as_str());
-    set(entry, "args", launch.arguments.clone());
+    set(entry, "command", launch.command.as_str())?;
+    set(entry, "args", launch.arguments.clone())?;
     for name in launch.variables.named_for(client) {
         let Some(reference) = reference(client, name) else { break };
         let variables = object(entry, "env")?;
@@ -75,9 +74,9 @@ fn write_remote(
     remote: &Remote,
 ) -> Result<(), String> {
     if client != Client::Cursor {
-        set(entry, "type", "http");
+        set(entry, "type", "http")?;
     }
-    set(entry, "url", remote.url.as_str());
+    set(entry, "url", remote.url.as_str())?;
     if let Some(old) = entry.get(OLD_URL) {
         old.remove();
     }
@@ -88,7 +87,7 @@ fn write_remote(
     if let Some(token) = token {
         let headers = object(entry, "headers")?;
         let spelt = keys(&headers).find(|name| name.eq_ignore_ascii_case("authorization"));
-        set(&headers, spelt.as_deref().unwrap_or("Authorization"), format!("Bearer {token}"));
+        set(&headers, spelt.as_deref().unwrap_or("Authorization"), format!("Bearer {token}"))?;
     }
     Ok(())
 }
@@ -108,6 +107,7 @@ fn remove_authorization(entry: &CstObject) {
 
 /// VS Code does not reliably fill a variable into a header. It asks for an input, and stores it safely.
 fn declare_input(top: &CstObject, id: &str) -> Result<String, String> {
+    refuse_repeated(top, "inputs")?;
     let inputs = (top.array_value_or_create("inputs"))
         .ok_or("`inputs` is not an array; correct it, or use --print")?;
     if !inputs.elements().iter().filter_map(|it| it.to_serde_value()).any(|it| it["id"] == id) {
@@ -141,13 +141,19 @@ fn keys(object: &CstObject) -> impl Iterator<Item = String> {
 }
 
 /// A value that is already right keeps its layout.
-fn set(object: &CstObject, key: &str, value: impl Clone + Into<Value> + Into<CstInputValue>) {
+fn set(
+    object: &CstObject,
+    key: &str,
+    value: impl Clone + Into<Value> + Into<CstInputValue>,
+) -> Result<(), String> {
+    refuse_repeated(object, key)?;
     let wanted: Value = value.clone().into();
     match object.get(key) {
         Some(present) if present.value().and_then(|it| it.to_serde_value()) == Some(wanted) => {}
         Some(present) => present.set_value(value.into()),
         None => drop(object.append(key, value.into())),
     }
+    Ok(())
 }
 
 /// How the client is told to pass on a variable of its own, if it can be.

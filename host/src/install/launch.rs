@@ -118,7 +118,8 @@ fn settings<'a>(words: &[&'a str]) -> Vec<(&'a str, Option<&'a str>)> {
 }
 
 fn source<'a>(arguments: &[&'a str]) -> Option<&'a str> {
-    let value = |flag: &&str| arguments.iter().skip_while(|word| *word != flag).nth(1).copied();
+    let settings = settings(arguments);
+    let value = |flag: &&str| settings.iter().find(|(name, _)| name == flag)?.1;
     ["--url", "--spec", "--command", "--config"].iter().find_map(value)
 }
 
